@@ -1,0 +1,5 @@
+find_package(benchmark REQUIRED)
+
+file(GLOB benchmark_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(fastsc_microbench ${benchmark_sources})
+target_link_libraries(fastsc_microbench PRIVATE fastsc::fastsc benchmark::benchmark_main)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <fastsc/core/types.hpp>
+
+namespace fastsc {
+
+template <class T>
+struct Eigenpairs {
+  Vector<T> values;   ///< Falling.
+  Matrix<T> vectors;  ///< Column j belongs to values[j].
+};
+
+/// All eigenpairs of a symmetric matrix.
+template <class T>
+Eigenpairs<T> symmetric_eigen(const ConstRef<T>& A);
+
+/// L^-1 for A = L L', so that A^-1 = L^-T L^-1. Throws if A is not positive definite.
+template <class T>
+Matrix<T> inverse_cholesky(const ConstRef<T>& A);
+
+}  // namespace fastsc

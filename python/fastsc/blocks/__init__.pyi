@@ -1,0 +1,2 @@
+from .products import gram as gram
+from .products import matmul as matmul

@@ -1,0 +1,1 @@
+"""The stages that estimators share, as base classes."""
