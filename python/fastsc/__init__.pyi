@@ -1,3 +1,4 @@
 from . import blocks as blocks
+from . import io as io
 from ._registry import all_estimators as all_estimators
 from ._runtime import execution as execution

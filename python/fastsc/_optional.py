@@ -1,0 +1,30 @@
+"""Importing the packages that only some features need."""
+
+import importlib
+from typing import Any
+
+# Module: the package that provides it, and the extra of fastsc that installs that package.
+_PROVIDERS = {
+    "anndata": ("anndata", "cells"),
+    "h5py": ("h5py", "hdf5"),
+    "jinja2": ("jinja2", "plot"),
+    "matplotlib": ("matplotlib", "plot"),
+    "PIL": ("pillow", "images"),
+    "pyarrow": ("pyarrow", "parquet"),
+    "python_calamine": ("python-calamine", "excel"),
+    "skimage": ("scikit-image", "images"),
+    "spectral": ("spectral", "envi"),
+}
+
+
+def require(module: str, purpose: str) -> Any:
+    """Import a module, or raise an ImportError that says how to install it."""
+    top = module.partition(".")[0]
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        package, extra = _PROVIDERS[top]
+        raise ImportError(
+            f"{purpose} needs {package}. Run: pip install {package} "
+            f'(or, in a clone of fastsc, pip install ".[{extra}]").'
+        ) from error
