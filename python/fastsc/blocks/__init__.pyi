@@ -1,2 +1,12 @@
+from .admm import Admm as Admm
+from .admm import Schedule as Schedule
+from .penalties import CustomPenalty as CustomPenalty
+from .penalties import Penalty as Penalty
+from .penalties import l1 as l1
+from .penalties import l21 as l21
+from .penalties import nuclear as nuclear
+from .penalties import simplex as simplex
+from .penalties import smoothness as smoothness
+from .penalties import squares as squares
 from .products import gram as gram
 from .products import matmul as matmul
