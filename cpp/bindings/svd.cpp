@@ -1,3 +1,4 @@
+#include <fastsc/linalg/decompositions.hpp>
 #include <fastsc/linalg/svd.hpp>
 #include <optional>
 
@@ -27,6 +28,14 @@ auto decompose(const Input& A, const Settings& settings, Start<T> vectors) {
 template <class T>
 void bind(py::module_& module) {
   module.def("truncated_svd", decompose<T, Rows<T>>, WithoutGil());
+  module.def(
+      "leading_eigen",
+      [](const Rows<T>& A, Index count) {
+        require(!A.is_sparse() && count >= 0 && count <= A.rows(), "no such dense eigenproblem");
+        auto pairs = leading_eigen<T>(A.dense(), [&](const Vector<T>&) { return count; });
+        return std::pair(std::move(pairs.values), std::move(pairs.vectors));
+      },
+      WithoutGil());
 }
 
 auto product_with(const py::function& function, Index rows) {

@@ -1,7 +1,7 @@
 import fastsc
 import numpy as np
 import pytest
-from fastsc.linalg import Factored, polar, row_space, svt, truncated_svd
+from fastsc.linalg import Factored, polar, row_space, svt, symmetric_eigen, truncated_svd
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
@@ -115,6 +115,27 @@ def test_threads_do_not_change_a_bit():
         serial = truncated_svd(A, 8)
     with fastsc.execution(n_jobs=3):
         assert_array_equal(truncated_svd(A, 8).U, serial.U)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n", [1, 2, 3, 17, 49, 50, 131, 401])
+def test_eigenpairs_match_lapack(n, dtype, isa):
+    B = np.random.default_rng(n).normal(size=(n, n))
+    for A in B + B.T, 1e-30 * B[:, :2] @ B[:, :2].T, np.diag(B[0]), np.ones((n, n)), 0 * B:
+        values, vectors = symmetric_eigen(A.astype(dtype))
+        noise = 200 * np.finfo(dtype).eps
+        assert_allclose(values, np.linalg.eigvalsh(A)[::-1], atol=noise * abs(values).max())
+        assert_allclose(A @ vectors, vectors * values, atol=noise * abs(values).max())
+        assert_allclose(vectors.T @ vectors, np.eye(n), atol=noise)
+    assert symmetric_eigen(B + B.T, 1)[1].shape == (n, 1)
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-8])
+def test_each_instruction_set(tol, isa):
+    A = np.random.default_rng(0).normal(size=(731, 701)) / (1 + np.arange(701)) ** 2
+    check_triplets(
+        A, truncated_svd(A, 3, tol=tol), np.sqrt(np.linalg.eigvalsh(A.T @ A)[:-4:-1]), tol
+    )
 
 
 def test_row_space_polar_and_factors():

@@ -5,7 +5,7 @@
 #include "linalg/blas_threads.hpp"
 
 // Every member of BlasTable.
-#define FASTSC_ROUTINES(X) X(gemm) X(syrk) X(potrf) X(trtri) X(syevd)
+#define FASTSC_ROUTINES(X) X(gemm) X(syrk) X(potrf) X(trtri) X(stedc)
 
 #ifdef FASTSC_SYSTEM_LAPACK
 #define FASTSC_DECLARE(name)                                                  \

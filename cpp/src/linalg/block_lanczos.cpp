@@ -15,7 +15,7 @@ constexpr Index kScouts = 8;
 // Steps before "no further value is over the threshold" is believed.
 constexpr Index kMinThresholdSteps = 3;
 // An eigenproblem of order m costs about this many m^3 multiply-adds of a product.
-constexpr double kEigenCost = 20;
+constexpr double kEigenCost = 10;
 
 template <class T>
 constexpr double kEpsilon = std::numeric_limits<T>::epsilon();

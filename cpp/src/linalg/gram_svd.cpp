@@ -10,17 +10,18 @@ constexpr double kRankCutoff = 1e-6;
 template <class T>
 Svd<T> from_gram(const Rows<T>& A, Triplets wanted, double relative_threshold) {
   const bool tall = A.rows() >= A.cols();
-  const auto [squares, vectors] = symmetric_eigen<T>(tall ? column_gram(A) : row_gram(A));
-  const double threshold = relative_threshold > 0
-                               ? relative_threshold * std::sqrt(std::abs(squares[0]))
-                               : wanted.threshold;
-  // Eigenvalues within round-off of the threshold cannot decide: the norms below do.
-  const double noise = 16 * std::numeric_limits<T>::epsilon() * squares[0];
-  const double floor = threshold * threshold - noise;
-  const Index above = (squares.template cast<double>().array() > floor).count();
-  const Index count = std::min(wanted.count, threshold < 0 ? squares.size() : above);
+  double threshold = wanted.threshold;
+  const auto candidates = [&](const Vector<T>& squares) {
+    if (relative_threshold > 0) threshold = relative_threshold * std::sqrt(std::abs(squares[0]));
+    if (threshold < 0) return std::min(wanted.count, squares.size());
+    // Eigenvalues within round-off of the threshold cannot decide: the norms below do.
+    const double floor =
+        threshold * threshold - 16 * std::numeric_limits<T>::epsilon() * squares[0];
+    return std::min(wanted.count, (squares.template cast<double>().array() > floor).count());
+  };
+  Matrix<T> near = leading_eigen<T>(tall ? column_gram(A) : row_gram(A), candidates).vectors;
+  const Index count = near.cols();
 
-  const auto near = vectors.leftCols(count);
   Matrix<T> far;
   if (tall) {
     far = multiply_rows<T>(A, near);
@@ -38,12 +39,14 @@ Svd<T> from_gram(const Rows<T>& A, Triplets wanted, double relative_threshold) {
   }
   std::ranges::stable_sort(order, [&](int a, int b) { return norms[a] > norms[b]; });
   Vector<T> values = norms(order);
-  if (std::ssize(order) < count || !std::ranges::is_sorted(order))
+  if (std::ssize(order) < count || !std::ranges::is_sorted(order)) {
     far = far(Eigen::placeholders::all, order).eval();
-  far *= values.cwiseMax(std::numeric_limits<T>::min()).cwiseInverse().eval().asDiagonal();
-  Matrix<T> picked = near(Eigen::placeholders::all, order);
-  if (tall) return {std::move(far), std::move(values), picked.transpose(), {}};
-  return {std::move(picked), std::move(values), far.transpose(), {}};
+    near = near(Eigen::placeholders::all, order).eval();
+  }
+  const Vector<T> inverse = values.cwiseMax(std::numeric_limits<T>::min()).cwiseInverse();
+  far.array().rowwise() *= inverse.transpose().array();
+  if (tall) return {std::move(far), std::move(values), transposed<T>(near), {}};
+  return {std::move(near), std::move(values), transposed<T>(far), {}};
 }
 
 }  // namespace

@@ -241,10 +241,25 @@ Matrix<T> column_gram(const Rows<T>& X) {
   return sparse_gram<T>(SparseMatrix<T>(X.sparse().transpose()), X);
 }
 
+template <class T>
+Matrix<T> transposed(const ConstRef<T>& A) {
+  constexpr Index kSide = 16;
+  Matrix<T> result(A.cols(), A.rows());
+  for_each_tile(A.cols(), round_up(tile_size_for(A.rows()), kSide), [&](Tile tile) {
+    for (Index first = 0; first < A.rows(); first += kSide) {
+      const Index count = std::min(kSide, A.rows() - first);
+      result.block(tile.begin, first, tile.size(), count) =
+          A.block(first, tile.begin, count, tile.size()).transpose();
+    }
+  });
+  return result;
+}
+
 #define FASTSC_INSTANTIATE(T)                                                                   \
   template void multiply_into(const ConstRef<T>&, const ConstRef<T>&, Ref<T>, Transpose, T, T); \
   template Matrix<T> multiply(const ConstRef<T>&, const ConstRef<T>&, Transpose);               \
   template Matrix<T> multiply_rows(const Rows<T>&, const ConstRef<T>&);                         \
+  template Matrix<T> transposed(const ConstRef<T>&);                                            \
   template Matrix<T> row_gram(const Rows<T>&);                                                  \
   template Matrix<T> column_gram(const Rows<T>&);
 FASTSC_INSTANTIATE(float)

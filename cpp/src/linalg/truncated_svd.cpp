@@ -1,9 +1,16 @@
 #include <fastsc/core/parallel.hpp>
 #include <fastsc/linalg/products.hpp>
 #include <fastsc/linalg/svd.hpp>
+#include <memory>
 #include <optional>
 
 #include "linalg/block_lanczos.hpp"
+#include "linalg/fused_kernels.hpp"
+#include "simd/dispatch.hpp"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 namespace fastsc {
 namespace {
@@ -11,9 +18,20 @@ namespace {
 // Tolerances from here up are first tried in float, at twice the speed.
 constexpr double kFloatTol = 1e-4;
 // The Gram route's eigenproblem of order m costs about this many m^3 multiply-adds of a product.
-constexpr double kDenseEigenCost = 8;
+constexpr double kDenseEigenCost = 4;
 // Magnitudes whose fourth power a float holds, with room for long sums.
 constexpr double kSafeMagnitude = 1e6;
+
+constexpr Index kRowsPerSum = 1024;
+constexpr Index kMaxPartialSums = 32;
+
+/// Faulting in a large copy 4 KiB at a time takes as long as several products with it.
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
+#ifdef __linux__
+  constexpr std::size_t kHugePage = std::size_t{1} << 21U;
+  if (std::align(kHugePage, kHugePage, start, bytes)) madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+}
 
 /// Rows that own their values.
 template <class T>
@@ -28,6 +46,7 @@ struct Converted {
       return;
     }
     dense.resize(A.rows(), A.cols());
+    prefer_huge_pages(dense.data(), dense.size() * sizeof(T));
     for_each_tile(A.rows(), tile_size_for(A.cols()), [&](Tile tile) {
       dense.middleRows(tile.begin, tile.size()) =
           (A.dense().middleRows(tile.begin, tile.size()).template cast<double>() * factor)
@@ -64,15 +83,37 @@ LinearMap<T> as_map(const Rows<T>& A) {
   return map;
 }
 
-/// Eigenvectors of the Gram matrix of the shorter side.
+/// The Gram matrix of the shorter side.
 template <class T>
-RitzPairs<T> search(const LinearMap<T>& A, double entries, Triplets wanted,
-                    const SvdOptions& options, const Matrix<T>& start, double budget) {
-  const auto times = [&](const ConstRef<T>& B) {
-    return A.rows >= A.cols ? A.transposed_times(A.times(B)) : A.times(A.transposed_times(B));
+GramOperator<T> gram_of(const LinearMap<T>& A, double entries) {
+  return {std::min(A.rows, A.cols), 2 * entries, [A](const ConstRef<T>& B) {
+            return A.rows >= A.cols ? A.transposed_times(A.times(B))
+                                    : A.times(A.transposed_times(B));
+          }};
+}
+
+template <class T>
+GramOperator<T> gram_of(const Rows<T>& A, double entries) {
+  GramOperator<T> gram = gram_of(as_map(A), entries);
+  if (A.is_sparse() || A.rows() < A.cols()) return gram;
+  gram.times = [A, general = gram.times](const ConstRef<T>& B) -> Matrix<T> {
+    if (B.cols() != simd::kPanel) return general(B);
+    const Matrix<T> panel = B;
+    const Index tasks = std::min(kMaxPartialSums, round_up(ceil_div(A.rows(), kRowsPerSum), 2));
+    const Index share = round_up(ceil_div(A.rows(), tasks), 24);
+    std::vector<Matrix<T>> sums(ceil_div(A.rows(), share));
+    for_each_tile(A.rows(), share, [&](Tile tile) {
+      sums[tile.index].setZero(A.cols(), simd::kPanel);
+      simd::dispatch([&](auto isa) {
+        simd::FusedKernels<isa, T>::gram_times(
+            {A.values(tile.begin).data(), A.dense().outerStride(), tile.size(), A.cols()},
+            panel.data(), sums[tile.index].data());
+      });
+    });
+    for (std::size_t part = 1; part < sums.size(); ++part) sums[0] += sums[part];
+    return std::move(sums[0]);
   };
-  return block_lanczos<T>({std::min(A.rows, A.cols), 2 * entries, times}, wanted, options, start,
-                          budget);
+  return gram;
 }
 
 template <class T>
@@ -148,16 +189,16 @@ Svd<T> of_moderate_rows(const Rows<T>& A, Triplets wanted, const SvdOptions& opt
   bool settled = false;
   if (stays_float || options.tol >= kFloatTol) {
     std::optional<Converted<float>> copy;
-    const auto rough = search<float>(as_map(in_precision<float>(A, copy)), entries, wanted, options,
-                                     pairs.vectors.template cast<float>(), budget);
+    const auto rough = block_lanczos<float>(gram_of(in_precision<float>(A, copy), entries), wanted,
+                                            options, pairs.vectors.template cast<float>(), budget);
     pairs = {rough.values, rough.vectors.template cast<double>(), rough.convergence,
              rough.over_budget};
     settled = stays_float || rough.over_budget || float_resolves(rough.values, wanted, options.tol);
   }
   std::optional<Converted<double>> copy;
   if (!settled) {
-    pairs = search<double>(as_map(in_precision<double>(A, copy)), entries, wanted, options,
-                           pairs.vectors, budget);
+    pairs = block_lanczos<double>(gram_of(in_precision<double>(A, copy), entries), wanted, options,
+                                  pairs.vectors, budget);
   }
   if (!pairs.over_budget) return restrict_to(as_map(A), pairs.vectors, pairs.convergence);
   if (options.product_only) return gram_svd(A, wanted);
@@ -201,8 +242,8 @@ Svd<T> truncated_svd(const LinearMap<T>& A, Triplets wanted, const SvdOptions& o
                      const Svd<T>* start) {
   check_request(A.rows, A.cols, wanted, options);
   const RitzPairs<T> pairs =
-      search(A, static_cast<double>(A.rows * A.cols), wanted, options,
-             shorter_side(start, A.rows, A.cols), std::numeric_limits<double>::infinity());
+      block_lanczos(gram_of(A, static_cast<double>(A.rows * A.cols)), wanted, options,
+                    shorter_side(start, A.rows, A.cols), std::numeric_limits<double>::infinity());
   return restrict_to(A, pairs.vectors.template cast<double>(), pairs.convergence);
 }
 

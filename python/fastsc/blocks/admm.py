@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from scipy import linalg
 
 from fastsc import _core
 from fastsc._arrays import Array, Rows, to_dense
 from fastsc._runtime import Convergence, block, require_memory, track
 from fastsc.blocks.penalties import CustomPenalty, Penalty
 from fastsc.blocks.products import matmul
-from fastsc.linalg import Factored, Svd, row_space
+from fastsc.linalg import Factored, Svd, row_space, symmetric_eigen
 
 AnyPenalty: TypeAlias = Penalty | CustomPenalty
 
@@ -51,8 +50,8 @@ def _kernel_space(K: Rows, centre: bool) -> Svd:
     if centre:
         K = K - K.mean(axis=0)
         K -= K.mean(axis=1, keepdims=True)
-    values, vectors = linalg.eigh(K, driver="evd")
-    kept = np.flatnonzero(values > _KERNEL_RANK_CUTOFF * max(values[-1], 0))[::-1]
+    values, vectors = symmetric_eigen(K)
+    kept = np.flatnonzero(values > _KERNEL_RANK_CUTOFF * max(values[0], 0))
     return Svd(vectors[:, kept], np.sqrt(values[kept]), np.eye(len(kept)))
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
-from scipy import linalg
 
 from fastsc import _core
 from fastsc._arrays import Array, Rows, as_rows, to_dense
 from fastsc._runtime import block
 from fastsc.blocks.products import matmul
+from fastsc.linalg import symmetric_eigen
 from fastsc.pipeline.parameters import Fraction, Positive, PositiveFraction, check_value
 
 # Both in the order of the core's enumerations.
@@ -154,7 +154,7 @@ def simplex(**masks: Any) -> Penalty:
 
 def smoothness(laplacian: Rows, weight: float = 1.0) -> CustomPenalty:
     """``weight * trace(C.T @ laplacian @ C) / 2``: rows that are neighbours get similar codes."""
-    values, vectors = linalg.eigh(to_dense(laplacian), driver="evd")
+    values, vectors = symmetric_eigen(to_dense(laplacian))
     bases = {np.dtype(dtype): vectors.astype(dtype) for dtype in (np.float32, np.float64)}
 
     def prox(V: Array, step: float) -> Array:

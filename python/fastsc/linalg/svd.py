@@ -166,6 +166,17 @@ def row_space(X: Rows) -> Svd:
 
 
 @block
+def symmetric_eigen(A: Array, k: int | None = None) -> tuple[Array, Array]:
+    """Return the `k` (by default, all) largest eigenvalues, falling, and their vectors in columns.
+
+    A is dense and symmetric. Inside a fit, LAPACK has one thread; this has them all.
+    """
+    A = as_rows(A)
+    require_memory(_GRAM_COPIES * A.nbytes, f"An eigenproblem of order {len(A)}")
+    return _core.leading_eigen(A, len(A) if k is None else k)
+
+
+@block
 def polar(M: Array) -> Array:
     """Return the matrix with orthonormal rows or columns that is nearest to M."""
     U, _, Vt = truncated_svd(M, min(M.shape), tol=1e-9)

@@ -15,8 +15,8 @@ struct BlasTable {
                const T*, T*, const int*) = nullptr;
   void (*potrf)(const char*, const int*, T*, const int*, int*) = nullptr;
   void (*trtri)(const char*, const char*, const int*, T*, const int*, int*) = nullptr;
-  void (*syevd)(const char*, const char*, const int*, T*, const int*, T*, T*, const int*, int*,
-                const int*, int*) = nullptr;
+  void (*stedc)(const char*, const int*, T*, T*, T*, const int*, T*, const int*, int*, const int*,
+                int*) = nullptr;
 };
 
 /// The table in use: the system's LAPACK if the library was built with one, else empty.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fastsc/core/types.hpp>
+#include <functional>
 
 namespace fastsc {
 
@@ -13,6 +14,11 @@ struct Eigenpairs {
 /// All eigenpairs of a symmetric matrix.
 template <class T>
 Eigenpairs<T> symmetric_eigen(const ConstRef<T>& A);
+
+/// The leading eigenpairs: as many as `count` returns, given all the values.
+template <class T>
+Eigenpairs<T> leading_eigen(const ConstRef<T>& A,
+                            const std::function<Index(const Vector<T>&)>& count);
 
 /// L^-1 for A = L L', so that A^-1 = L^-T L^-1. Throws if A is not positive definite.
 template <class T>

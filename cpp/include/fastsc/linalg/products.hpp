@@ -31,6 +31,10 @@ Matrix<T> row_gram(const Rows<T>& X);
 template <class T>
 Matrix<T> column_gram(const Rows<T>& X);
 
+/// A copy of A', made in tiles that stay in cache.
+template <class T>
+Matrix<T> transposed(const ConstRef<T>& A);
+
 /// A view of a dense block as rows.
 template <class T>
 Rows<T> rows_of(const ConstRef<T>& X) {
