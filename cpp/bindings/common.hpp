@@ -92,7 +92,7 @@ struct type_caster<fastsc::Rows<T>> {
 
 /// Results only: moves into a SciPy `csr_array`. Take sparse arguments as `Rows`.
 template <class T>
-struct type_caster<fastsc::SparseMatrix<T>> {
+struct CsrResultCaster {
   static constexpr auto name = const_name("scipy.sparse.csr_array");
 
   static handle cast(fastsc::SparseMatrix<T> source, return_value_policy, handle) {
@@ -107,6 +107,11 @@ struct type_caster<fastsc::SparseMatrix<T>> {
     return module_::import("scipy.sparse").attr("csr_array")(arrays, shape).release();
   }
 };
+
+template <>
+struct type_caster<fastsc::SparseMatrix<float>> : CsrResultCaster<float> {};
+template <>
+struct type_caster<fastsc::SparseMatrix<double>> : CsrResultCaster<double> {};
 
 /// Results only: the tuple (iterations, residual, converged).
 template <>

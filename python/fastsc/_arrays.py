@@ -40,6 +40,15 @@ def as_rows(X: Rows, dtype: DTypeLike | None = None) -> Rows:
     return X
 
 
+def as_rows_pair(X: Rows, other: Rows | None) -> tuple[Rows, Rows]:
+    """Return both matrices as rows of one dtype. If `other` is None, return X twice."""
+    if other is None:
+        X = as_rows(X)
+        return X, X
+    dtype = float_dtype(X, other)
+    return as_rows(X, dtype), as_rows(other, dtype)
+
+
 def to_dense(X: Rows) -> Array:
     """Return X as a NumPy array."""
     return X.toarray() if hasattr(X, "toarray") else np.asarray(X)

@@ -1,5 +1,15 @@
 from .admm import Admm as Admm
 from .admm import Schedule as Schedule
+from .affinity import code_neighbor_affinity as code_neighbor_affinity
+from .affinity import cosine_affinity as cosine_affinity
+from .affinity import keep_largest as keep_largest
+from .affinity import symmetrize as symmetrize
+from .centers import kmeans as kmeans
+from .coders import elastic_net_codes as elastic_net_codes
+from .coders import omp_codes as omp_codes
+from .coders import ridge_codes as ridge_codes
+from .neighbors import nearest_neighbors as nearest_neighbors
+from .neighbors import neighbors_within as neighbors_within
 from .penalties import CustomPenalty as CustomPenalty
 from .penalties import Penalty as Penalty
 from .penalties import l1 as l1
@@ -10,3 +20,7 @@ from .penalties import smoothness as smoothness
 from .penalties import squares as squares
 from .products import gram as gram
 from .products import matmul as matmul
+from .rows import find_copies as find_copies
+from .rows import normalize_rows as normalize_rows
+from .spectral import cut_graph as cut_graph
+from .spectral import graph_spectrum as graph_spectrum

@@ -78,3 +78,9 @@ def check_parameters(estimator: Any) -> None:
     cls: type = type(estimator)
     for name, value in estimator.get_params(deep=False).items():
         check_value(f"{cls.__name__}'s {name}", value, _hints(cls).get(name, Any))
+
+
+def option_index(name: str, value: str, options: Any) -> int:
+    """Return the position of `value` in a Literal that lists one of the core's enumerations."""
+    check_value(name, value, options)
+    return typing.get_args(options).index(value)

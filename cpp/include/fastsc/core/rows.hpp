@@ -2,8 +2,13 @@
 
 #include <fastsc/core/types.hpp>
 #include <span>
+#include <variant>
 
 namespace fastsc {
+
+/// A result that is dense or sparse as its input was.
+template <class T>
+using DenseOrSparse = std::variant<Matrix<T>, SparseMatrix<T>>;
 
 /// A view of dense or CSR rows, so that an algorithm is written once for both. It owns nothing:
 /// the matrix must outlive it. `Rows(X)` deduces the scalar.
@@ -26,6 +31,7 @@ class Rows {
       : Rows(X.valuePtr(), X.innerIndexPtr(), X.outerIndexPtr(), X.rows(), X.cols()) {
     require(X.isCompressed(), "a sparse matrix must be compressed: call makeCompressed()");
   }
+  Rows(const DenseOrSparse<T>& X) : Rows(std::visit([](const auto& M) { return Rows(M); }, X)) {}
   // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] Index rows() const { return rows_; }
@@ -62,6 +68,13 @@ class Rows {
   [[nodiscard]] T squared_norm(Index i) const;
   /// Writes row `i` as `cols()` dense values.
   void copy_row(Index i, T* out) const;
+  /// Row `i` as dense values: in place if it is stored so, else written to `scratch`.
+  const T* dense_row(Index i, Vector<T>& scratch) const {
+    if (!is_sparse()) return values(i).data();
+    scratch.resize(cols_);
+    copy_row(i, scratch.data());
+    return scratch.data();
+  }
   /// out[p] = row ids[p] . vector
   void dot(std::span<const int> ids, const T* vector, T* out) const;
   /// vector += sum of weights[p] * row ids[p]

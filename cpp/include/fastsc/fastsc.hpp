@@ -1,0 +1,23 @@
+#pragma once
+
+#include <fastsc/cluster/kmeans.hpp>
+#include <fastsc/core/index.hpp>
+#include <fastsc/core/isa.hpp>
+#include <fastsc/core/parallel.hpp>
+#include <fastsc/core/random.hpp>
+#include <fastsc/core/rows.hpp>
+#include <fastsc/core/types.hpp>
+#include <fastsc/graph/affinity.hpp>
+#include <fastsc/graph/spectral.hpp>
+#include <fastsc/linalg/blas.hpp>
+#include <fastsc/linalg/block_eigensolver.hpp>
+#include <fastsc/linalg/decompositions.hpp>
+#include <fastsc/linalg/products.hpp>
+#include <fastsc/linalg/svd.hpp>
+#include <fastsc/optimize/admm.hpp>
+#include <fastsc/optimize/prox.hpp>
+#include <fastsc/optimize/shrinker.hpp>
+#include <fastsc/prepare/rows.hpp>
+#include <fastsc/represent/coders.hpp>
+#include <fastsc/represent/ridge.hpp>
+#include <fastsc/search/neighbors.hpp>
