@@ -1,5 +1,17 @@
 from . import blocks as blocks
+from . import datasets as datasets
 from . import io as io
 from . import linalg as linalg
+from . import metrics as metrics
+from . import pipeline as pipeline
 from ._registry import all_estimators as all_estimators
 from ._runtime import execution as execution
+from ._storage import load as load
+from ._storage import save as save
+from .blocks.spectral import spectral_clustering as spectral_clustering
+from .blocks.spectral import spectral_embedding as spectral_embedding
+from .lowrank.lsr import LSR as LSR
+from .sparse.ensc import EnSC as EnSC
+from .sparse.omp import SSCOMP as SSCOMP
+from .sparse.ssc import SSC as SSC
+from .sparse.tsc import TSC as TSC

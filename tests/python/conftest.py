@@ -1,3 +1,4 @@
+import harness
 import pytest
 from fastsc import _core
 
@@ -10,3 +11,12 @@ def isa(request):
     _core.force_isa(request.param)
     yield
     _core.force_isa(_core.widest_isa())
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Skip any test that asks the harness for real data that is not there."""
+    try:
+        return (yield)
+    except harness.MissingDataError as missing:
+        pytest.skip(str(missing))

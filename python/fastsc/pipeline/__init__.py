@@ -1,1 +1,5 @@
-"""The stages that estimators share, as base classes."""
+"""The stages that estimators share, as base classes for your own methods."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

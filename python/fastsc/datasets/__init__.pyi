@@ -1,0 +1,1 @@
+from .subspaces import make_subspaces as make_subspaces

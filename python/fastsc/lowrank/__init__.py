@@ -1,0 +1,1 @@
+"""Methods with dense codes: least squares, low rank and block diagonal."""

@@ -1,0 +1,11 @@
+from .graphs import connectivity as connectivity
+from .graphs import subspace_preserving_error as subspace_preserving_error
+from .graphs import subspace_preserving_percentage as subspace_preserving_percentage
+from .graphs import subspace_preserving_rate as subspace_preserving_rate
+from .labels import accuracy as accuracy
+from .labels import adjusted_rand_index as adjusted_rand_index
+from .labels import clustering_error as clustering_error
+from .labels import kappa as kappa
+from .labels import normalized_mutual_information as normalized_mutual_information
+from .labels import pair_scores as pair_scores
+from .labels import purity as purity

@@ -1,0 +1,1 @@
+"""Methods whose codes use few rows each."""

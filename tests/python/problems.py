@@ -1,0 +1,21 @@
+"""Small problems with known answers."""
+
+import numpy as np
+from fastsc.datasets import make_subspaces
+from sklearn.metrics import adjusted_rand_score
+
+
+def base(per_cluster=60, seed=0):
+    """Three noiseless 5-dimensional subspaces of R^30, as shuffled unit rows."""
+    return make_subspaces(3 * per_cluster, 30, n_clusters=3, subspace_dim=5, random_state=seed)
+
+
+def blobs(n=600, d=20, seed=0):
+    """Three unit Gaussians whose centres are 10 apart."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(n) % 3
+    return rng.normal(size=(n, d)) + 10 / np.sqrt(2) * np.eye(3, d)[y], y
+
+
+def same_partition(a, b):
+    return adjusted_rand_score(a, b) == 1
