@@ -8,6 +8,7 @@ from ._registry import all_estimators as all_estimators
 from ._runtime import execution as execution
 from ._storage import load as load
 from ._storage import save as save
+from .auto.estimator import SubspaceClustering as SubspaceClustering
 from .blocks.spectral import spectral_clustering as spectral_clustering
 from .blocks.spectral import spectral_embedding as spectral_embedding
 from .lowrank.lsr import LSR as LSR

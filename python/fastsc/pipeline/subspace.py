@@ -86,6 +86,10 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
         model = self._model_clusters(prepared.rows, labels)
         if not placed.all():
             labels[~placed] = model.predict(prepared.rows[~placed])
+        self._describe(prepared, labels, model)
+
+    def _describe(self, prepared: Prepared, labels: Array, model: ClusterModel) -> None:
+        """Set the fitted attributes from the prepared rows' labels and their model."""
         distances = model.own_distances(prepared.rows, labels) * prepared.unit
 
         self.labels_ = prepared.spread(labels.astype(np.int32), fill=-1)

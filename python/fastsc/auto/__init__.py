@@ -1,0 +1,1 @@
+"""The automatic default: many cheap graphs, judged without labels, and the best ones merged."""

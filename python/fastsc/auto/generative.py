@@ -1,0 +1,114 @@
+"""When a mixture of blobs and flats explains the data, it is the better judge of them.
+
+Graphs fail where subspaces cross, blobs touch or outliers bridge them; a mixture is then close to
+the best possible. On other data it is badly wrong, so it must first pass a test of fit.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from fastsc._arrays import Array
+from fastsc.auto.candidates import Graph, cut
+from fastsc.auto.mixture import Mixture, MixtureFitter
+from fastsc.auto.table import Table, is_white
+from fastsc.blocks import nearest_neighbors
+
+_FREE_UP_TO = 20  # Dimensions in which free covariances are affordable, and subspaces may crowd.
+_MAX_TIED = 0.2
+_MAX_BACKGROUND = 0.35
+_MAX_CROWDING = 0.08
+_HOPELESS_CROWDING = 0.15
+_CLIFF = 30
+_NEIGHBOR = 4
+_MAX_WORK = 2e7  # Rows times clusters times dimensions: the size of EM's arrays.
+
+
+def can_model(table: Table, k: int) -> bool:
+    """Whether the values are continuous, as a density needs, and the problem is small enough."""
+    if table.mostly_zero or table.plain.scores.size * k > _MAX_WORK:
+        return False
+    ordered = np.sort(table.rows[:500], axis=0)
+    run = max(2, int(_MAX_TIED * len(ordered)))
+    return len(table) >= 10 * k and not (ordered[run:] == ordered[:-run]).any()
+
+
+def _spacing(rows: Array) -> float:
+    return float(np.log(nearest_neighbors(rows, _NEIGHBOR).values[:, -1] + 1e-12).mean())
+
+
+def _crowding(fitter: MixtureFitter, mixture: Mixture, rng: np.random.Generator) -> float:
+    """Return the log of how much nearer rows are to their neighbours than the mixture's draws are.
+
+    Structure that the mixture misses, such as a curve, packs the real rows more tightly.
+    """
+    _, means, axes, variances, _ = mixture.gaussians
+    counts = np.bincount(mixture.labels[mixture.inliers], minlength=mixture.n_clusters)
+    draws = [
+        mean + (rng.standard_normal((count, len(mean))) * np.sqrt(spectrum)) @ basis.T
+        for count, mean, basis, spectrum in zip(counts, means, axes, variances, strict=True)
+    ]
+    return _spacing(np.vstack(draws)) - _spacing(fitter.rows[mixture.inliers])
+
+
+def _is_flat(rows: Array) -> bool:
+    """Whether the rows' spectrum falls off a cliff onto white noise."""
+    energies = np.linalg.svd(rows - rows.mean(axis=0), compute_uv=False)[: len(rows) - 1] ** 2
+    if len(energies) < 2:
+        return False
+    energies += 1e-9 * energies[0]
+    drops = energies[:-1] / energies[1:]
+    dimension = drops.argmax() + 1
+    return drops.max() >= _CLIFF and is_white(energies[dimension:], len(rows))
+
+
+def _is_sound(mixture: Mixture) -> bool:
+    """Whether most rows are in clusters, each with rows enough for its dimension."""
+    sizes, _, _, _, dimensions = mixture.gaussians
+    enough = (sizes >= 2 * dimensions + _NEIGHBOR).all()
+    return bool(enough and mixture.inliers.mean() > 1 - _MAX_BACKGROUND)
+
+
+def _fits(fitter: MixtureFitter, mixture: Mixture, rng: np.random.Generator) -> bool:
+    if not _is_sound(mixture):
+        return False
+    if _crowding(fitter, mixture, rng) < _MAX_CROWDING:
+        return True
+    # On a thin flat, it does not matter how the rows are spread within it.
+    labels = np.where(mixture.inliers, mixture.labels, -1)
+    clusters = (fitter.rows[labels == label] for label in range(mixture.n_clusters))
+    return all(len(rows) > _NEIGHBOR and _is_flat(rows) for rows in clusters)
+
+
+def _from_too_many(
+    fitter: MixtureFitter, graphs: Iterable[Graph], sizes: range, seed: int
+) -> Iterable[Mixture]:
+    """Yield mixtures of the given sizes, pruned from a cut of each graph into too many pieces."""
+    free = fitter.rows.shape[1] <= _FREE_UP_TO
+    for graph in graphs:
+        pieces = min(2 * sizes[-1] + 1, len(graph.eigenvalues) - 1)
+        for mixture in fitter.prune(cut(graph, pieces, seed, 1, spare=False).labels, free):
+            if mixture.n_clusters in sizes:
+                yield fitter.settle(mixture)
+            if mixture.n_clusters <= sizes[0]:
+                break
+
+
+def fit_mixtures(
+    table: Table, start: Array, graphs: Sequence[Graph], sizes: range, seed: int
+) -> list[Mixture]:
+    """Return mixtures with the given numbers of clusters, best first, or none if the best misfits.
+
+    EM starts from the partition `start`, and from finer cuts of the `graphs`.
+    """
+    fitter, rng = MixtureFitter(table.distances.rows), np.random.default_rng(seed)
+    if fitter.rows.shape[1] > _FREE_UP_TO:
+        # Each round is dear here, and the graphs are seldom far off, so look before going on.
+        first = fitter.refine(start, iterations=2)
+        if not _is_sound(first) or _crowding(fitter, first, rng) > _HOPELESS_CROWDING:
+            return []
+        graphs = graphs[:1]
+    mixtures = [fitter.refine(start), *_from_too_many(fitter, graphs, sizes, seed)]
+    mixtures = [mixture for mixture in mixtures if mixture.n_clusters in sizes]
+    mixtures.sort(key=lambda mixture: -mixture.evidence)
+    return mixtures if mixtures and _fits(fitter, mixtures[0], rng) else []

@@ -1,0 +1,113 @@
+"""Choosing among candidates without labels, and merging the chosen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastsc._arrays import Array, Rows
+from fastsc.auto.candidates import Candidate, cut, neighbor_graphs, vectors_for
+from fastsc.auto.components import components
+from fastsc.auto.mixture import Mixture
+from fastsc.auto.partitions import indicators, mutual_information, rand_indices
+from fastsc.auto.table import Table
+from fastsc.blocks import kmeans, normalize_rows
+
+_VOTING_SHARE = 1 / 3
+_DECISIVE_GAP = 8
+_SMALLEST_SHARE = 1 / 12  # Of the mean cluster size; anything smaller may be a few stray rows.
+_UNANIMOUS = 0.95
+_MAX_FUSED_NEIGHBORS = 300
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A clustering, the reason for it, and the candidates behind it."""
+
+    labels: Array
+    embedding: Array
+    affinity: Rows
+    reason: str
+    voters: Sequence[Candidate] = ()
+    """The candidates that had a say, best first."""
+    n_candidates: int = 0
+    decisive: bool = False
+    mixture: Mixture | None = None
+    table: Table | None = None
+    count_scores: dict[int, float] | None = None
+    """If the number of clusters was chosen, the evidence for each: higher is better."""
+
+
+def merit(partitions: Sequence[Array], *measures: Sequence[float] | Array) -> Array:
+    """Score partitions by their agreement with the rest and by further measures, higher better.
+
+    Each criterion alone can be fooled, and they have no common unit, so their z-scores are added.
+    """
+    criteria = np.array([mutual_information(partitions).mean(axis=1), *measures], np.float64)
+    criteria -= criteria.mean(axis=1, keepdims=True)
+    return (criteria / (criteria.std(axis=1, keepdims=True) + 1e-6)).sum(axis=0)
+
+
+def stability(voters: Sequence[Candidate]) -> float:
+    """Return the mean adjusted Rand index between two of the candidates."""
+    if len(voters) < 2:
+        return 1.0
+    pairs = np.triu_indices(len(voters), 1)
+    return float(rand_indices([voter.labels for voter in voters])[pairs].mean())
+
+
+def is_decisive(candidate: Candidate, k: int) -> bool:
+    """Whether the graph falls apart into exactly `k` sizeable pieces."""
+    smallest = np.bincount(candidate.labels, minlength=k).min()
+    sizeable = smallest >= _SMALLEST_SHARE * len(candidate.labels) / k
+    return bool(sizeable and candidate.graph.gap(k) >= _DECISIVE_GAP)
+
+
+def _best_first(candidates: Sequence[Candidate]) -> list[Candidate]:
+    scores = merit(
+        [candidate.labels for candidate in candidates],
+        [np.log(candidate.balance + 1e-3) for candidate in candidates],
+        [-np.log(candidate.leakage + 1e-3) for candidate in candidates],
+        [candidate.graph.reciprocity for candidate in candidates],
+    )
+    return [candidates[index] for index in np.argsort(-scores, kind="stable")]
+
+
+def _vote(voters: Sequence[Candidate], k: int, seed: int) -> tuple[Array, Array]:
+    """Cluster the voters' stacked indicator vectors spectrally."""
+    stacked = np.hstack([indicators(voter.labels, k) for voter in voters])
+    stacked /= np.sqrt(np.maximum(stacked.sum(axis=0), 1))
+    embedding = normalize_rows(
+        components(stacked, 2 * k, np.random.default_rng(seed)).scores[:, :k]
+    )
+    return kmeans(embedding, k, n_init=5, random_state=seed).labels, embedding
+
+
+def _fuse(voters: Sequence[Candidate], k: int, seed: int) -> tuple[Array, Array]:
+    """Cut a wide neighbour graph of the voters' embeddings laid side by side.
+
+    Unlike a vote, this can find a border that every voter missed: rows that they all keep close
+    stay together, wherever each of them had to cut.
+    """
+    stacked = np.hstack([voter.embedding for voter in voters])
+    rows = normalize_rows(components(stacked, 4 * k, np.random.default_rng(seed)).scores)
+    count = np.clip(len(rows) // k, 5, _MAX_FUSED_NEIGHBORS)
+    (graph,) = neighbor_graphs(rows, "dot", [count], vectors_for(k, len(rows)), seed)
+    fused = cut(graph, k, seed, n_init=10)
+    return fused.labels, fused.embedding
+
+
+def merge(candidates: Sequence[Candidate], k: int, seed: int, fuse: bool = True) -> Verdict:
+    """Merge the decisive candidates if there are any, and otherwise the best third."""
+    decisive = [candidate for candidate in candidates if is_decisive(candidate, k)]
+    if decisive:
+        voters = sorted(decisive, key=lambda candidate: -candidate.graph.gap(k))
+        reason = f"they fall apart into exactly {k} pieces"
+    else:
+        voters = _best_first(candidates)[: max(1, round(_VOTING_SHARE * len(candidates)))]
+        reason = "they cut cleanly and evenly, and agree with the rest"
+    contested = not decisive and stability(voters) < _UNANIMOUS
+    labels, embedding = (_fuse if fuse and contested else _vote)(voters, k, seed)
+    affinity = sum(voter.graph.affinity for voter in voters) / len(voters)
+    reason = f"merged {len(voters)} of {len(candidates)} graphs, because {reason}"
+    return Verdict(labels, embedding, affinity, reason, voters, len(candidates), bool(decisive))

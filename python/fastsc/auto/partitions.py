@@ -1,0 +1,54 @@
+"""Measures of partitions that need no true labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import entr
+
+from fastsc._arrays import Array, Rows
+from fastsc.blocks import gram, matmul
+
+
+def indicators(labels: Array, k: int | None = None) -> Array:
+    """Return the rows-by-clusters matrix of zeros and ones."""
+    return np.eye(labels.max() + 1 if k is None else k, dtype=np.float32)[labels]
+
+
+def balance(labels: Array, k: int) -> float:
+    """Return the entropy of the cluster sizes: 1 if all `k` are equal, 0 if one holds every row."""
+    return float(entr(np.bincount(labels) / len(labels)).sum() / np.log(k))
+
+
+def links(affinity: Rows, labels: Array) -> tuple[Array, Array]:
+    """Return each row's weight to its own cluster, and its whole weight."""
+    weights = matmul(affinity, indicators(labels))
+    return weights[np.arange(len(labels)), labels], weights.sum(axis=1)
+
+
+def leakage(affinity: Rows, labels: Array) -> float:
+    """Return the normalised cut: the mean share of a cluster's weight that goes to others."""
+    inside, whole = (np.bincount(labels, weights) for weights in links(affinity, labels))
+    return max(0.0, float(1 - np.mean(inside[whole > 0] / whole[whole > 0])))
+
+
+def contingency_tables(partitions: Sequence[Array]) -> Array:
+    """Return counts[a, i, b, j] of the rows in cluster i of partition a and cluster j of b."""
+    k = max(labels.max() for labels in partitions) + 1
+    stacked = np.hstack([indicators(labels, k) for labels in partitions])
+    return gram(stacked.T).reshape(len(partitions), k, len(partitions), k)
+
+
+def mutual_information(partitions: Sequence[Array]) -> Array:
+    """Return the normalised mutual information of every pair of partitions."""
+    joint = entr(contingency_tables(partitions) / len(partitions[0])).sum(axis=(1, 3))
+    separate = np.add.outer(joint.diagonal(), joint.diagonal())
+    return 2 * (separate - joint) / np.maximum(separate, 1e-12)
+
+
+def rand_indices(partitions: Sequence[Array]) -> Array:
+    """Return the adjusted Rand index of every pair of partitions."""
+    counts, n_rows = contingency_tables(partitions).astype(np.float64), len(partitions[0])
+    together = (counts * (counts - 1)).sum(axis=(1, 3))
+    own = together.diagonal()
+    chance = np.outer(own, own) / (n_rows * (n_rows - 1))
+    return (together - chance) / np.maximum(np.add.outer(own, own) / 2 - chance, 1e-12)

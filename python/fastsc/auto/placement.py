@@ -1,0 +1,82 @@
+"""Placing new rows by the same evidence that clustered the fitted ones."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fastsc._arrays import Array, Rows
+from fastsc.auto.merging import Verdict
+from fastsc.auto.mixture import Gaussians, squared_deviations
+from fastsc.auto.partitions import indicators
+from fastsc.auto.table import Frame
+from fastsc.auto.views import Lens, View, neighbor_weights
+from fastsc.blocks import matmul, nearest_neighbors
+from fastsc.pipeline.cluster_model import ClusterModel
+
+_VIEWS = 4
+_NEIGHBORS = 5
+_BLOCK_ROWS = 2048
+
+
+class NeighborVote(NamedTuple):
+    """A row goes where its nearest fitted rows are, in the views that won."""
+
+    views: list[View]
+    labels: Array
+
+    def support(self, rows: Rows) -> Array:
+        """Return a score for each row and cluster."""
+        count, members = min(_NEIGHBORS, len(self.labels) - 1), indicators(self.labels)
+        votes = np.zeros((rows.shape[0], members.shape[1]), np.float32)
+        for view in self.views:
+            found = nearest_neighbors(
+                view.rows, count + 1, metric=view.metric, queries=view.lens(rows)
+            )
+            weights = neighbor_weights(found, count, view.metric)
+            votes += matmul(weights.graph(n_columns=len(members)), members)
+        return votes
+
+
+class Likelihood(NamedTuple):
+    """A row goes to the Gaussian under which it is likeliest."""
+
+    lens: Lens
+    gaussians: Gaussians
+
+    def support(self, rows: Rows) -> Array:
+        """Return a score for each row and cluster."""
+        deviations = squared_deviations(self.lens(rows), self.gaussians)
+        return (self.gaussians.log_peaks[:, None] - deviations / 2).T
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgedModel(ClusterModel):
+    """Flats that describe the clusters, and a judge that places new rows."""
+
+    frame: Frame
+    judge: NeighborVote | Likelihood
+
+    def predict(self, rows: Rows) -> Array:
+        blocks = (rows[at : at + _BLOCK_ROWS] for at in range(0, rows.shape[0], _BLOCK_ROWS))
+        labels = [self.judge.support(self.frame(block)).argmax(axis=1) for block in blocks]
+        return np.concatenate(labels, dtype=np.int32)
+
+
+def _judge(verdict: Verdict) -> NeighborVote | Likelihood | None:
+    if verdict.mixture is not None and verdict.table is not None:
+        return Likelihood(verdict.table.distances.lens, verdict.mixture.gaussians)
+    views = {view.name: view for voter in verdict.voters if (view := voter.graph.view)}
+    return NeighborVote(list(views.values())[:_VIEWS], verdict.labels) if views else None
+
+
+def model_clusters(rows: Rows, verdict: Verdict) -> ClusterModel:
+    """Return the model of the verdict's clusters, which are numbered without gaps."""
+    labels = verdict.labels
+    if verdict.mixture is not None:
+        labels = np.where(verdict.mixture.inliers, labels, -1)
+    model = ClusterModel.fit(rows, labels, affine=True)
+    judge = _judge(verdict)
+    if model.rows is None or judge is None or verdict.table is None:
+        return model
+    return JudgedModel(model.flats, True, frame=verdict.table.frame, judge=judge)
