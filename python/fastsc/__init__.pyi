@@ -12,6 +12,11 @@ from .auto.estimator import SubspaceClustering as SubspaceClustering
 from .blocks.spectral import spectral_clustering as spectral_clustering
 from .blocks.spectral import spectral_embedding as spectral_embedding
 from .lowrank.lsr import LSR as LSR
+from .scalable.kfsc import KFSC as KFSC
+from .scalable.lsc import LSC as LSC
+from .scalable.s5c import S5C as S5C
+from .scalable.sketch_tv import SketchSSCTV as SketchSSCTV
+from .scalable.sssc import SSSC as SSSC
 from .sparse.ensc import EnSC as EnSC
 from .sparse.omp import SSCOMP as SSCOMP
 from .sparse.ssc import SSC as SSC

@@ -21,6 +21,9 @@ NOT_FOR_BLOBS = {
     "SSCOMP": "any two rows span the plane, so greedy codes ignore the blobs",
 }
 
+# Methods that follow neighbours, and so need subspaces sampled this many times more densely.
+DENSER = {"LSC": 10, "SketchSSCTV": 10}
+
 
 def make(name, n_clusters=3, **parameters):
     model = ESTIMATORS[name](random_state=0, **parameters)
@@ -75,14 +78,15 @@ def test_non_finite_entries_are_named(name, value, cause):
 
 @pytest.mark.parametrize("name", SUBSPACE)
 def test_subspaces_are_found_modelled_and_predicted(name):
-    X, y = base()
-    model = make(name).fit(X[:120])
-    assert same_partition(np.r_[model.labels_, model.predict(X[120:])], y)
+    X, y = base(60 * DENSER.get(name, 1))
+    fitted, new = X[:-60], X[-60:]
+    model = make(name).fit(fitted)
+    assert same_partition(np.r_[model.labels_, model.predict(new)], y)
     assert model.n_clusters_ == 3
-    assert_array_equal(model.transform(X[:120]).argmin(axis=1), model.labels_)
+    assert_array_equal(model.transform(fitted).argmin(axis=1), model.labels_)
     for label, basis in enumerate(model.subspaces_):
         assert_allclose(basis.T @ basis, np.eye(5), atol=1e-8)
-        members = X[:120][model.labels_ == label]
+        members = fitted[model.labels_ == label]
         assert_allclose(members @ basis @ basis.T, members, atol=1e-6)
     with pytest.raises(ValueError, match="29 features"):
         model.predict(X[:, 1:])
@@ -90,14 +94,14 @@ def test_subspaces_are_found_modelled_and_predicted(name):
 
 @pytest.mark.parametrize("name", SUBSPACE)
 def test_scale_and_precision_do_not_matter(name):
-    X, y = base(30)
+    X, y = base(30 * DENSER.get(name, 1))
     for given in (X * 1e200, (X * 1e-30).astype(np.float32)):
         assert same_partition(make(name).fit_predict(given), y)
 
 
 @pytest.mark.parametrize("name", SUBSPACE)
 def test_repeated_rows_zero_rows_and_a_zero_column(name):
-    X, y = base(30)
+    X, y = base(30 * DENSER.get(name, 1))
     messy = np.pad(np.tile(X, (5, 1)), ((0, 5), (0, 1)))
     model = make(name).fit(messy)
     assert same_partition(model.labels_[:-5], np.tile(y, 5))

@@ -1,0 +1,1 @@
+"""Methods that never form an n x n array."""
