@@ -11,6 +11,7 @@ from ._storage import save as save
 from .auto.estimator import SubspaceClustering as SubspaceClustering
 from .blocks.spectral import spectral_clustering as spectral_clustering
 from .blocks.spectral import spectral_embedding as spectral_embedding
+from .lowrank.lrr import LRR as LRR
 from .lowrank.lsr import LSR as LSR
 from .scalable.kfsc import KFSC as KFSC
 from .scalable.lsc import LSC as LSC

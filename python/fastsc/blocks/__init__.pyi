@@ -12,6 +12,7 @@ from .neighbors import nearest_neighbors as nearest_neighbors
 from .neighbors import neighbors_within as neighbors_within
 from .penalties import CustomPenalty as CustomPenalty
 from .penalties import Penalty as Penalty
+from .penalties import huber as huber
 from .penalties import l1 as l1
 from .penalties import l21 as l21
 from .penalties import nuclear as nuclear

@@ -1,6 +1,6 @@
 """One ADMM solver for ``min loss(X - C @ D) + sum of penalties on C``."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -35,6 +35,11 @@ class Schedule(NamedTuple):
     max_mu: float = 1e10
 
 
+def working_dtype(tol: float) -> np.dtype[Any]:
+    """Return the narrowest float that reaches a relative residual of `tol`."""
+    return np.dtype(np.float32 if tol >= _LEAST_FLOAT32_TOL else np.float64)
+
+
 def _loss_kind(loss: AnyPenalty | None) -> int:
     if loss is None:
         return _EXACT
@@ -67,12 +72,13 @@ class Admm:
         The samples, in rows of about unit length; or their `row_space`, to reuse it.
     loss : Penalty, CustomPenalty or None
         On ``E = X - C @ D``. None demands E = 0. `squares` and `l21` are minimised exactly in
-        each step. Any other gets a copy of E, which comes last in `copies`.
+        each step. Any other gets a copy of E, which comes last in `copies`; if it is spectral or
+        on rows and D is X, that copy is in the coordinates of X's row space.
     penalties : sequence of Penalty or CustomPenalty
     dictionary : array, Svd or None, default=None
         D. None is X itself.
     kernel : bool, default=False
-        X is the samples' Gram or kernel matrix. Use it with `squares`, `l21` or no loss.
+        X is the samples' Gram or kernel matrix. The loss must not depend on single features.
     affine : bool, default=False
         Each row of C adds up to 1.
     schedule : Schedule, one for each copy, or None, default=None
@@ -116,9 +122,12 @@ class Admm:
         self._kind, self._kernel, self._affine = _loss_kind(loss), kernel, affine
         self._terms = [*penalties, loss] if loss and self._kind == _SPLIT else list(penalties)
         self._reduced = not affine and all(penalty.is_spectral for penalty in penalties)
-        self.dtype = np.dtype(np.float32 if tol >= _LEAST_FLOAT32_TOL else np.float64)
-        if kernel and (self._kind == _SPLIT or dictionary is not None):
-            raise ValueError("A kernel takes no dictionary, and only the squares or l21 loss.")
+        self.dtype = working_dtype(tol)
+        # A loss that rotating the features leaves unchanged needs only the row space's coordinates.
+        blind = loss is None or loss.is_spectral or getattr(loss, "over", None) == "rows"
+        self._sees_features = self._kind == _SPLIT and not (blind and dictionary is None)
+        if kernel and (self._sees_features or dictionary is not None):
+            raise ValueError("A kernel takes no dictionary, and no loss on single features.")
         self._check_memory(X, X if dictionary is None else dictionary)
 
         if schedule is None:
@@ -151,10 +160,18 @@ class Admm:
             pass
         return self
 
-    def steps(self, max_iter: int = 1000) -> Iterator[int]:
-        """As `solve`, but yield the iteration count after each step."""
+    def steps(
+        self, max_iter: int = 1000, adjust: Callable[[Array], Array] | None = None
+    ) -> Iterator[int]:
+        """As `solve`, but yield the iteration count after each step.
+
+        `adjust` maps `code` to what the penalties then see in its place.
+        """
         for _ in track(range(max_iter), "ADMM", max_iter):
-            self.step()
+            self.update_code()
+            if adjust is not None:
+                self.code[:] = adjust(self.code)
+            self.update_copies()
             yield self.convergence.iterations
             if self.convergence.converged:
                 return
@@ -232,7 +249,7 @@ class Admm:
             basis, directions = np.zeros((len(basis), 1)), np.zeros((1, directions.shape[1]))
             values = np.ones(1)
         nothing, outside = np.empty((0, 0)), np.empty(0)
-        if self._kind == _SPLIT:
+        if self._sees_features:
             samples = to_dense(X)
         elif D is None:
             samples, directions = basis * values, nothing

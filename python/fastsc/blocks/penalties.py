@@ -147,6 +147,15 @@ def squares(weight: Weight = 1.0, **masks: Any) -> Penalty:
     return Penalty("ridge", "entries", weight, **masks)
 
 
+def huber(weight: float, slope: float) -> CustomPenalty:
+    """`squares(weight)` on small entries and `l1(slope)` on large: noise beside gross errors."""
+
+    def prox(V: Array, step: float) -> Array:
+        return V - np.clip(V * (step * weight / (1 + step * weight)), -step * slope, step * slope)
+
+    return CustomPenalty(prox, is_convex=True)
+
+
 def simplex(**masks: Any) -> Penalty:
     """The constraint that each row is non-negative and adds up to 1."""
     return Penalty(over="simplex", **masks)

@@ -2,11 +2,11 @@
 
 from fastsc._arrays import Array, Rows
 from fastsc.blocks.coders import ridge_codes
+from fastsc.pipeline.coded import Coded
 from fastsc.pipeline.parameters import Positive
-from fastsc.pipeline.self_expressive import SelfExpressive
 
 
-class LSR(SelfExpressive):
+class LSR(Coded):
     """Least-squares regression: dense ridge codes, in closed form.
 
     For independent subspaces and up to some ten thousand rows. Minimises
@@ -19,8 +19,8 @@ class LSR(SelfExpressive):
         Raise it for noisy data; lower it for clean data whose subspaces lie close.
     zero_diagonal : bool, default=True
         Whether a row is kept out of its own code.
-    random_state, n_jobs, verbose
-        As in `fastsc.pipeline.Estimator`. Attributes are those of `fastsc.pipeline.SelfExpressive`.
+    similarity, power, n_nonzero, mass, random_state, n_jobs, verbose
+        As in `fastsc.pipeline.Coded`, which also lists the attributes.
 
     References
     ----------

@@ -1,3 +1,5 @@
+from .coded import Coded as Coded
 from .estimator import Estimator as Estimator
+from .regularized import Regularized as Regularized
 from .self_expressive import SelfExpressive as SelfExpressive
 from .subspace import SubspaceEstimator as SubspaceEstimator

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from fastsc._arrays import Array, Csr, Rows, as_rows
 from fastsc.blocks.rows import find_copies, normalize_rows
+from fastsc.linalg.factored import Factored
 
 # Unit rows this close are one direction. It covers rescaled copies that were stored as float32.
 _SAME_DIRECTION = 1e-6
@@ -54,7 +55,10 @@ class Prepared:
         """Return n x n codes in which a copy has its original's code, and no row uses a copy."""
         if self.is_whole:
             return C
-        return self._copy_matrix(self.sign, C.dtype) @ C @ self._placement(C.dtype)
+        copies, placement = self._copy_matrix(self.sign, C.dtype), self._placement(C.dtype)
+        if isinstance(C, Factored):
+            return Factored(copies @ C.left, C.right @ placement)
+        return copies @ C @ placement
 
     def spread_affinity(self, W: Rows) -> Rows:
         """Return an n x n affinity in which a copy is linked to its original's neighbours."""

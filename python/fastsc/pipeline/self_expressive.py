@@ -1,5 +1,6 @@
 """The middle of the pipeline: codes, their affinity, and its spectral cut."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,6 +9,7 @@ from fastsc._arrays import Array, Rows
 from fastsc._runtime import Convergence, require_memory
 from fastsc.blocks.affinity import symmetrize
 from fastsc.blocks.spectral import cut_graph
+from fastsc.linalg.factored import Factored
 from fastsc.pipeline.prepare import Prepared
 from fastsc.pipeline.subspace import SubspaceEstimator
 
@@ -20,13 +22,15 @@ class SelfExpressive(SubspaceEstimator):
 
     Attributes
     ----------
-    representation_matrix_ : array or sparse matrix of shape (n, n)
+    representation_matrix_ : array, sparse matrix or fastsc.linalg.Factored of shape (n, n)
         The solver's C, for the prepared rows (see `SubspaceEstimator`), before any pruning.
     affinity_matrix_ : array or sparse matrix of shape (n, n)
     embedding_ : array of shape (n, n_clusters)
         The top eigenvectors of the normalised affinity.
     n_iter_, residual_ : int, float
         Where the solver ended, for iterative methods.
+    residual_history_ : array of shape (n_iter_,)
+        The residual after each iteration, for methods that iterate on all rows at once.
 
     Examples
     --------
@@ -50,16 +54,21 @@ class SelfExpressive(SubspaceEstimator):
 
     def affinity(self, C: Any) -> Rows:
         """Return a symmetric, non-negative matrix from the codes: ``abs(C) + abs(C).T``."""
-        return symmetrize(C)
+        return symmetrize(C.toarray() if isinstance(C, Factored) else C)
 
     def _square_arrays(self) -> float:
         """How many n x n arrays the fit holds at its peak. It is refused if they cannot fit."""
         return 0
 
-    def _report(self, convergence: Convergence) -> None:
+    def _report(self, convergence: Convergence, history: Sequence[float] = ()) -> None:
         """Record how the solver ended, and warn if it stopped short."""
+        if history:
+            self.residual_history_ = np.array(history)
         self.n_iter_, self.residual_ = max(1, convergence.iterations), convergence.residual
         convergence.warn_if_short(type(self).__name__)
+
+    def _keep_codes(self, prepared: Prepared, C: Any) -> None:
+        self.representation_matrix_ = prepared.spread_codes(C)
 
     def _cluster(self, prepared: Prepared, n_clusters: int) -> Array:
         if arrays := self._square_arrays():
@@ -70,7 +79,7 @@ class SelfExpressive(SubspaceEstimator):
         W = self.affinity(C)
         cut = cut_graph(W, n_clusters, random_state=self.random_state)
         cut.warn_if_unsound(self._denser_graph)
-        self.representation_matrix_ = prepared.spread_codes(C)
+        self._keep_codes(prepared, C)
         self.affinity_matrix_ = prepared.spread_affinity(W)
         self.embedding_ = prepared.spread(cut.embedding)
         placed = cut.embedding.any(axis=1)
