@@ -1,0 +1,105 @@
+"""Measure methods at their defaults, and write their rows of docs/catalogue.md.
+
+    python bench/catalogue.py [--missing] [FAMILY | METHOD ...]
+
+A family is a file in bench/families that defines FAMILY. Rows that are not named keep the figures
+that the page holds, and the page is written after each method.
+"""
+
+import argparse
+import contextlib
+import importlib
+import io
+import re
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import fastsc
+import harness
+import numpy as np
+from families import Family, Method
+
+PAGE = "catalogue.md"
+FACTS = ("method", "paper", "provenance", "time in n")
+BASELINE = "k-means"
+
+
+def all_families() -> dict[str, Family]:
+    files = sorted(Path(__file__).with_name("families").glob("[!_]*.py"))
+    return {file.stem: importlib.import_module(f"families.{file.stem}").FAMILY for file in files}
+
+
+def published(name: str, family: Family) -> dict[str, dict[str, str]]:
+    """Return the page's cells by method and column, adding the family's section if it is new."""
+    path = harness.DOCS / PAGE
+    section = re.search(f"<!-- {name} -->(.*)<!-- /{name} -->", path.read_text(), re.DOTALL)
+    if section is None:
+        with path.open("a") as page:
+            page.write(f"\n## {family.title}\n\n<!-- {name} -->\n<!-- /{name} -->\n")
+        return {}
+    rows = [line[2:-2].split(" | ") for line in section[1].splitlines() if line.startswith("| ")]
+    return {row[0].strip("`"): dict(zip(rows[0], row, strict=True)) for row in rows[2:]}
+
+
+def measure(method: Method | None, family: Family, X: Any, y: Any) -> str:
+    """Fit once, with nothing but the number of clusters given. None is the baseline."""
+    if method is None:
+        model, X = family.baseline(X)
+    else:
+        model = getattr(fastsc, method.name)(**method.parameters)
+    k = len(np.unique(y[y >= 0]))
+    given = {"n_clusters": k, "random_state": 0}
+    model.set_params(**{key: given[key] for key in given.keys() & model.get_params().keys()})
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        start = time.perf_counter()
+        model.fit(X)
+        seconds = time.perf_counter() - start
+    return f"{100 * family.score(model, y):.1f} ({seconds:.2g} s){' †' * bool(caught)}"
+
+
+def table(family: Family, cells: dict[str, dict[str, str]]) -> Iterator[list[str]]:
+    def figures(name: str) -> list[str]:
+        return [cells.get(name, {}).get(column, "-") for column in family.sets]
+
+    for method in family.methods:
+        facts = [f"`{method.name}`", method.paper, method.provenance, method.cost]
+        yield facts + figures(method.name)
+    yield [BASELINE, "baseline", "-", "n", *figures(BASELINE)]
+
+
+def update(name: str, family: Family, wanted: set[str], only_missing: bool) -> None:
+    chosen = [m for m in family.methods if not wanted or wanted & {name, m.name}]
+    if not chosen:
+        return
+    cells = published(name, family)
+    data = {column: load() for column, load in family.sets.items()}
+    for method in [None, *chosen]:
+        row = cells.setdefault(method.name if method else BASELINE, {})
+        keeps = only_missing or (method is None and wanted and name not in wanted)
+        for column in method.sets or data if method else data:
+            if not keeps or row.get(column, "-") == "-":
+                row[column] = measure(method, family, *data[column])
+        print(method.name if method else BASELINE, *(row.get(c, "-") for c in data), flush=True)
+        with contextlib.redirect_stdout(io.StringIO()):
+            harness.publish(PAGE, name, [*FACTS, *family.sets], table(family, cells))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("names", nargs="*", help="families or methods; by default, all")
+    parser.add_argument("--missing", action="store_true", help="measure only the empty cells")
+    arguments = parser.parse_args()
+    families = all_families()
+    known = {*families, *(method.name for each in families.values() for method in each.methods)}
+    if unknown := set(arguments.names) - known:
+        parser.error(f"no such family or method: {', '.join(sorted(unknown))}")
+    for name, family in families.items():
+        update(name, family, set(arguments.names), arguments.missing)
+
+
+if __name__ == "__main__":
+    main()
