@@ -119,8 +119,7 @@ def split_columns(
     _refuse_stray_cells(table, n_words + n_numbers)
     table.free &= ~(empty & np.array([not name for name in table.headings[: len(empty)]]))
     table.leave_out(empty, "empty")
-    with np.errstate(invalid="ignore"):
-        whole: Any = ~(table.values % 1 > 0).any(axis=0)
+    whole: Any = ~(table.values > np.floor(table.values)).any(axis=0)
     ids = _choose_ids(table, ids, wordy, whole)
     truth = _choose_truth(table, truth, wordy, whole)
     if text is None:

@@ -78,6 +78,11 @@ class Dataset:
         return self.views[0].shape[0]
 
     @property
+    def noun(self) -> str:
+        """What to call the rows."""
+        return _NOUNS[self.kind][0]
+
+    @property
     def scene(self) -> Array:
         """The pixels as an array of height x width x bands."""
         if self.scene_shape is None:
@@ -109,9 +114,8 @@ class Dataset:
 
     def summary(self) -> str:
         """Say what was read, in a few lines."""
-        rows, columns = _NOUNS[self.kind]
         widths = " + ".join(f"{view.shape[1]:,}" for view in self.views)
-        line = f"Read {self.n_rows:,} {rows} with {widths} {columns}"
+        line = f"Read {self.n_rows:,} {self.noun} with {widths} {_NOUNS[self.kind][1]}"
         if self.truth is not None:
             line += f", in {pd.Series(self.truth).nunique():,} known classes"
         return "\n  ".join([f"{line}.", *self.notes])

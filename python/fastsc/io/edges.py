@@ -56,6 +56,8 @@ def load_edges(
 
 def adjacency(ends: Array, n_nodes: int, weights: Array | None = None) -> sparse.csr_array:
     """Return the symmetric matrix of edges given as pairs of row numbers."""
+    if ends.shape[1:] != (2,) or not np.isin(ends, np.arange(n_nodes)).all():
+        raise ReadError(f"Edges must be pairs of row numbers from 0 to {n_nodes - 1}.")
     weights = np.ones(len(ends)) if weights is None else weights
     directed = sparse.csr_array((weights, ends.T.astype(np.int64)), (n_nodes, n_nodes))
     return directed.maximum(directed.T)

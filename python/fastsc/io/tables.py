@@ -53,14 +53,14 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
 
 
-def find_separator(lines: list[str]) -> str:
+def find_separator(lines: list[str], has_texts: bool = False) -> str:
     """Return the separator under which the rows are equally long and hold numbers."""
     merits, numeric = {}, {}
     for separator in _SEPARATORS:
         rows = [cells for cells in split_lines(lines, separator) if not is_comment(cells)]
         rows = rows[len(rows) // 2 :] or [[]]
         width, count = Counter(map(len, rows)).most_common(1)[0]
-        if width > 1:
+        if width > 1 and not (has_texts and separator == " "):
             numeric[separator] = np.mean([is_number(x) for row in rows for x in row[:HEAD_COLUMNS]])
             merits[separator] = round(count / len(rows), 1) + 0.5 * (numeric[separator] > 0)
     if " " in merits:
@@ -106,7 +106,7 @@ def choose_separator(path: Path, options: Options) -> str:
         lines = list(itertools.islice(filled, HEAD_ROWS))
     if not lines:
         raise ReadError("it holds no data.")
-    return find_separator(lines)
+    return find_separator(lines, options.text is not None)
 
 
 def read_delimited(path: Path, options: Options) -> Dataset:
@@ -153,11 +153,13 @@ def _parse(
 ) -> pd.DataFrame:
     with open_text(path, options.encoding) as file:
         rows = enumerate(split_lines(file, separator), 1)
-        first = itertools.islice((cells for n, cells in rows if n not in skipped), HEAD_ROWS)
-        width = max(width, *map(len, first))  # With the empty cells that end some rows.
+        first = list(itertools.islice((row for n, row in rows if n not in skipped), HEAD_ROWS))
+    width = max(width, *map(len, first))  # With the empty cells that end some rows.
     headings = complete_names(names, width)
     # Ids stay as typed: 007 is not 7.
-    as_typed = {0, *(column for column, name in enumerate(headings) if names_a_role(name))}
+    as_typed = {column for column, name in enumerate(headings) if names_a_role(name)}
+    if not all(decimal in cells[0] and is_number(cells[0]) for cells in first if cells):
+        as_typed.add(0)
     as_typed |= {find_column(headings, name) for name in (options.id, options.text) if name}
     with open_text(path, options.encoding) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # Mixed columns are read later.
@@ -174,6 +176,8 @@ def _parse(
             dtype=dict.fromkeys(as_typed, object),
             keep_default_na=False,
             na_values=[""],
+            low_memory=width
+            <= HEAD_COLUMNS,  # Its chunks of a wide table are too short to be fast.
         )
     numbers = pd.RangeIndex(1, len(body) + len(skipped) + 1).difference(sorted(skipped))
     return body.set_axis(numbers[: len(body)])

@@ -37,7 +37,7 @@ def read_variables(path: Path, options: Options) -> Dataset:
 
     notes = [f"Data: {_described(variables, names)}."]
     if len(arrays) == 1 and arrays[0].ndim > 2:
-        data = _from_stack(arrays[0], truth, options)
+        data = stack_dataset(arrays[0], truth, options)
     else:
         data = _from_matrices(arrays, truth, options, notes)
     if truth is not None:
@@ -181,7 +181,7 @@ def _from_matrices(
     return Dataset(views if len(views) > 1 else views[0])
 
 
-def _from_stack(stack: Array, truth: Array | None, options: Options) -> Dataset:
+def stack_dataset(stack: Array, truth: Array | None, options: Options) -> Dataset:
     """Read an array of three or more axes as images, tracks or one scene."""
     kind, shape = options.kind, stack.shape
     is_map = truth is not None and truth.shape == shape[:2]
