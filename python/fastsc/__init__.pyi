@@ -1,9 +1,11 @@
+from . import apps as apps
 from . import blocks as blocks
 from . import datasets as datasets
 from . import io as io
 from . import linalg as linalg
 from . import metrics as metrics
 from . import pipeline as pipeline
+from . import plot as plot
 from ._registry import all_estimators as all_estimators
 from ._runtime import execution as execution
 from ._storage import load as load

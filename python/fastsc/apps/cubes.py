@@ -1,0 +1,69 @@
+"""From a hyperspectral cube to a map of classes."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+from fastsc._arrays import Array
+from fastsc.apps.fitting import as_dataset, estimator, fit
+from fastsc.apps.result import Result
+from fastsc.apps.superpixels import patch_means, superpixels
+from fastsc.io.dataset import Dataset
+from fastsc.pipeline.estimator import Estimator
+
+_PIXELS_PER_PATCH = 12
+_MOST_PATCHES = 2000
+_GUIDE_COMPONENTS = 3
+_GUIDE_SAMPLE = 5000
+
+
+def segment_cube(
+    cube: Any,
+    n_clusters: int | None = None,
+    *,
+    mask: Any = None,
+    no_data: float | None = None,
+    model: Estimator | None = None,
+    **parameters: Any,
+) -> Result:
+    """Turn a cube of height x width x bands into a map of classes, the result's `labels`.
+
+    Neighbouring pixels with like spectra are joined into patches, and the patches' mean spectra are
+    clustered. A pixel is left out, with the label -1, where `mask` is 0, where it has a NaN, or
+    where all its bands are `no_data`.
+    """
+    data = as_dataset(cube, "hyperspectral")
+    valid = _valid_pixels(data, mask, data.no_data if no_data is None else no_data)
+    count = min(_MOST_PATCHES, max(valid.sum() // _PIXELS_PER_PATCH, min(valid.sum(), 200)))
+    patches = superpixels(_guide(data, valid), valid, count, 0.3)
+    spectra = patch_means(data.X, patches)
+    steps = [f"Joined {valid.sum():,} pixels into {len(spectra):,} patches of like spectra."]
+    if not valid.all():
+        steps.append(f"Left out, masked or without data: {np.count_nonzero(~valid):,} pixels.")
+    return fit(data, estimator(model, n_clusters, parameters), spectra, steps, patches.ravel())
+
+
+def _valid_pixels(data: Dataset, mask: Any, no_data: float | None) -> Array:
+    lowest, highest = data.scene.min(axis=2), data.scene.max(axis=2)
+    valid = np.isfinite(lowest) & np.isfinite(highest)
+    if no_data is not None:
+        valid &= (lowest != no_data) | (highest != no_data)
+    if mask is not None:
+        if np.shape(mask) != valid.shape:
+            raise ValueError(f"The mask has shape {np.shape(mask)}, but the scene {valid.shape}.")
+        valid &= np.nan_to_num(np.asarray(mask, float)) != 0
+    if not valid.any():
+        raise ValueError("Every pixel is masked, has a NaN or has no data.")
+    return valid
+
+
+def _guide(data: Dataset, valid: Array) -> Array:
+    """Return the first principal components as an image, with a total variance of 1."""
+    rows = np.flatnonzero(valid)
+    sample = data.X[rows[:: 1 + len(rows) // _GUIDE_SAMPLE]].astype(np.float32)
+    axes = PCA(min(_GUIDE_COMPONENTS, *sample.shape), random_state=0).fit(sample)
+    guide = np.zeros((data.n_rows, axes.n_components_), np.float32)
+    for block in np.array_split(rows, 1 + len(rows) // _GUIDE_SAMPLE):
+        guide[block] = axes.transform(data.X[block].astype(np.float32))
+    return guide.reshape(*valid.shape, -1) / (np.sqrt(axes.explained_variance_.sum()) or 1)

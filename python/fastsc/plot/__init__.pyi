@@ -1,0 +1,15 @@
+from .clusters import basis as basis
+from .clusters import confusion as confusion
+from .clusters import markers as markers
+from .clusters import typical_images as typical_images
+from .fits import affinity as affinity
+from .fits import cluster_count as cluster_count
+from .fits import convergence as convergence
+from .fits import embedding as embedding
+from .page import report as report
+from .regions import boxes as boxes
+from .regions import flats as flats
+from .scenes import overlay as overlay
+from .scenes import scene as scene
+from .scenes import spectra as spectra
+from .scenes import tracks as tracks
