@@ -2,6 +2,7 @@
 #include <fastsc/core/random.hpp>
 #include <fastsc/linalg/block_eigensolver.hpp>
 #include <fastsc/linalg/products.hpp>
+#include <utility>
 
 namespace fastsc {
 namespace {
@@ -18,48 +19,56 @@ constexpr double kMaxAngle = 0.02;
 template <class T>
 constexpr double kLeastResidual = std::is_same_v<T, float> ? 2e-6 : 1e-7;
 
-/// The Gram matrix of [X Y]. In double, because residuals are read off it by subtraction.
-template <class T>
-Matrix<double> joint_gram(const Matrix<T>& X, const Matrix<T>& Y) {
-  const Index width = 2 * X.cols();
-  const Index share = round_up(ceil_div(X.rows(), kPartialSums), kTileRows);
-  std::vector<Matrix<double>> sums(ceil_div(X.rows(), share), Matrix<double>::Zero(width, width));
-  for_each_tile(X.rows(), share, [&](Tile tile) {
-    Matrix<double> both;
-    for (Index first = tile.begin; first < tile.end; first += kTileRows) {
-      const Index rows = std::min(kTileRows, tile.end - first);
-      both.resize(rows, width);
-      both << X.middleRows(first, rows).template cast<double>(),
-          Y.middleRows(first, rows).template cast<double>();
-      sums[tile.index] += column_gram<double>(both);
-    }
+/// The sum of `term(first, rows)` over tiles of `count` rows, whatever the number of threads.
+template <class Term>
+Matrix<double> sum_over_rows(Index count, const Matrix<double>& zero, const Term& term) {
+  const Index share = round_up(ceil_div(count, kPartialSums), kTileRows);
+  std::vector<Matrix<double>> sums(ceil_div(count, share), zero);
+  for_each_tile(count, share, [&](Tile tile) {
+    for (Index first = tile.begin; first < tile.end; first += kTileRows)
+      sums[tile.index] += term(first, std::min(kTileRows, tile.end - first));
   });
   for (std::size_t part = 1; part < sums.size(); ++part) sums[0] += sums[part];
   return sums[0];
 }
 
-struct RitzPairs {
+struct RitzValues {
   Vector<double> values;
   Vector<double> residuals;
-  Matrix<double> rotation;  // From the block to the Ritz vectors.
 };
 
+/// Turns the columns of X into the Ritz vectors of their span.
 template <class T>
-RitzPairs rayleigh_ritz(const Matrix<T>& X, const Matrix<T>& AX) {
+RitzValues rayleigh_ritz(Matrix<T>& X, const Matrix<T>& AX) {
   const Index b = X.cols();
-  const Matrix<double> G = joint_gram(X, AX);
-  const Vector<double> scale = G.diagonal().head(b).cwiseMax(1e-300).cwiseSqrt().cwiseInverse();
-  Matrix<double> overlap = scale.asDiagonal() * G.topLeftCorner(b, b) * scale.asDiagonal();
+  // X' [X AX], in double because a filtered block is far from orthogonal.
+  const Matrix<double> G =
+      sum_over_rows(X.rows(), Matrix<double>::Zero(b, 2 * b), [&](Index first, Index rows) {
+        Matrix<double> both(rows, 2 * b);
+        both << X.middleRows(first, rows).template cast<double>(),
+            AX.middleRows(first, rows).template cast<double>();
+        return multiply<double>(both.leftCols(b), both, Transpose::left);
+      });
+  const Vector<double> scale = G.diagonal().cwiseMax(1e-300).cwiseSqrt().cwiseInverse();
+  Matrix<double> overlap = scale.asDiagonal() * G.leftCols(b) * scale.asDiagonal();
   overlap.diagonal().array() += 1e-15 * static_cast<double>(b);  // In case columns have merged.
   const Matrix<double> whiten = inverse_cholesky<double>(overlap) * scale.asDiagonal();
-  auto [values, vectors] = symmetric_eigen<double>(
-      multiply<double>(multiply<double>(whiten, G.topRightCorner(b, b)), whiten, Transpose::right));
-  Matrix<double> rotation = multiply<double>(whiten, vectors, Transpose::left);
-  // |A v - value v|^2 = |A v|^2 - value^2
-  const Vector<double> image_norms =
-      multiply<double>(G.bottomRightCorner(b, b), rotation).cwiseProduct(rotation).colwise().sum();
-  Vector<double> residuals = (image_norms - values.cwiseAbs2()).cwiseAbs().cwiseSqrt();
-  return {std::move(values), std::move(residuals), std::move(rotation)};
+  const Eigenpairs<double> pairs = symmetric_eigen<double>(
+      multiply<double>(multiply<double>(whiten, G.rightCols(b)), whiten, Transpose::right));
+
+  const Matrix<T> rotation = multiply<double>(whiten, pairs.vectors, Transpose::left).cast<T>();
+  const Vector<T> values = pairs.values.cast<T>();
+  const Matrix<double> squared_residuals =
+      sum_over_rows(X.rows(), Matrix<double>::Zero(1, b), [&](Index first, Index rows) {
+        auto vectors = X.middleRows(first, rows);
+        vectors = multiply<T>(vectors, rotation);
+        const Matrix<T> images = multiply<T>(AX.middleRows(first, rows), rotation);
+        Matrix<T> squares = Matrix<T>::Zero(1, b);
+        for (Index i = 0; i < rows; ++i)
+          squares += (images.row(i) - vectors.row(i).cwiseProduct(values.transpose())).cwiseAbs2();
+        return Matrix<double>(squares.template cast<double>());
+      });
+  return {pairs.values, squared_residuals.transpose().cwiseSqrt()};
 }
 
 /// The interval of unwanted eigenvalues, on which a Chebyshev polynomial stays within 1.
@@ -125,22 +134,24 @@ TopEigenpairs<T> top_eigenpairs(const SymmetricOperator<T>& A, Index count, cons
   Matrix<T> X = random_block<T>(n, width, options.seed);
   if (start.cols() > 0) X.leftCols(start.cols()) = start;
   Matrix<T> spare = Matrix<T>::Zero(n, width);
-  Convergence convergence;
+  Convergence convergence{.residual = 1};
   Damped damped{-1, 0.2};
   double degree = damped.degree_for(kMaxGrowth, 1);
   while (true) {
     filter(A, damped, static_cast<Index>(degree), X, spare);
     A.apply(X, 1, 0, 0, spare);
-    const RitzPairs ritz = rayleigh_ritz(X, spare);
-    multiply_into<T>(X, ritz.rotation.template cast<T>(), spare);
-    X.swap(spare);
+    const RitzValues ritz = rayleigh_ritz(X, spare);
 
     const double weakest = ritz.values[count - 1];
     const double gap = weakest - ritz.values[width - 1];
     const double target = std::max(kLeastResidual<T>, std::min(options.tol, kMaxAngle * gap));
     convergence.iterations += static_cast<Index>(degree) + 1;
-    convergence.residual = ritz.residuals.head(count).maxCoeff();
-    convergence.converged = convergence.residual <= target;
+    const double before =
+        std::exchange(convergence.residual, ritz.residuals.head(count).maxCoeff());
+    // Rounding in a long row's sum can hold the residual above the usual floor.
+    const bool stalled = convergence.residual > before &&
+                         convergence.residual <= std::min(options.tol, 10 * kLeastResidual<T>);
+    convergence.converged = convergence.residual <= target || stalled;
     if (convergence.converged || convergence.iterations >= options.max_iter) {
       return {{ritz.values.head(count).template cast<T>(), X.leftCols(count)}, convergence};
     }
