@@ -10,12 +10,12 @@ from fastsc.auto.merging import Verdict, stability
 from fastsc.auto.partitions import links
 from fastsc.auto.placement import model_clusters
 from fastsc.auto.search import search
+from fastsc.fusion.estimator import Fusing
 from fastsc.pipeline.parameters import Count
 from fastsc.pipeline.prepare import Prepared
-from fastsc.pipeline.subspace import SubspaceEstimator
 
 
-class SubspaceClustering(SubspaceEstimator):
+class SubspaceClustering(Fusing):
     """Cluster any rows, with nothing to tune.
 
     Parameters

@@ -8,6 +8,11 @@ from .centers import kmeans as kmeans
 from .coders import elastic_net_codes as elastic_net_codes
 from .coders import omp_codes as omp_codes
 from .coders import ridge_codes as ridge_codes
+from .laplacians import hypergraph_laplacian as hypergraph_laplacian
+from .laplacians import laplacian as laplacian
+from .laplacians import lle_laplacian as lle_laplacian
+from .laplacians import neighbor_graph as neighbor_graph
+from .laplacians import normalized_adjacency as normalized_adjacency
 from .neighbors import nearest_neighbors as nearest_neighbors
 from .neighbors import neighbors_within as neighbors_within
 from .penalties import CustomPenalty as CustomPenalty

@@ -1,0 +1,1 @@
+"""The default estimator on several views, on a graph, and with a few known labels."""
