@@ -8,6 +8,15 @@ namespace {
 // Rows go four at a time: that shares the loads of the vector and hides the latency of the sums.
 constexpr int kGroup = 4;
 
+/// True in the last `count` lanes. Columns left over after the whole registers are read as one more
+/// register that overlaps those before; these are its new lanes.
+template <class T>
+auto last_lanes(Index count) {
+  Vec<T> lanes;
+  for (Index lane = 0; lane < kLanes<T>; ++lane) lanes[lane] = static_cast<T>(lane);
+  return lanes >= static_cast<T>(kLanes<T> - count);
+}
+
 template <int kRows, class T, class Term>
 void reduce_group(const PickedRows<T>& rows, Index first, const T* vector, T* out, Term term) {
   const T* row[kRows];
@@ -17,6 +26,13 @@ void reduce_group(const PickedRows<T>& rows, Index first, const T* vector, T* ou
   for (; j + kLanes<T> <= rows.cols; j += kLanes<T>) {
     const Vec<T> v = load(vector + j);
     for (int r = 0; r < kRows; ++r) sums[r] += term(load(row[r] + j), v);
+  }
+  if (j > 0 && j < rows.cols) {
+    const auto fresh = last_lanes<T>(rows.cols - j);
+    const Index last = rows.cols - kLanes<T>;
+    const Vec<T> v = load(vector + last);
+    for (int r = 0; r < kRows; ++r) sums[r] += fresh ? term(load(row[r] + last), v) : Vec<T>{};
+    j = rows.cols;
   }
   for (int r = 0; r < kRows; ++r) {
     T sum = sum_lanes<T>(sums[r]);
@@ -60,10 +76,18 @@ void VectorKernels<isa, T>::add_to(const PickedRows<T>& rows, const T* weights, 
   Index j = 0;
   for (; j + 8 * kLanes<T> <= rows.cols; j += 8 * kLanes<T>)
     add_columns<8>(rows, j, weights, vector);
+  for (; j + 4 * kLanes<T> <= rows.cols; j += 4 * kLanes<T>)
+    add_columns<4>(rows, j, weights, vector);
   for (; j + 2 * kLanes<T> <= rows.cols; j += 2 * kLanes<T>)
     add_columns<2>(rows, j, weights, vector);
   for (; j + kLanes<T> <= rows.cols; j += kLanes<T>) add_columns<1>(rows, j, weights, vector);
   if (j == rows.cols) return;
+  if (j > 0) {
+    const Index last = rows.cols - kLanes<T>;
+    const Vec<T> before = load(vector + last);
+    add_columns<1>(rows, last, weights, vector);
+    return store(vector + last, last_lanes<T>(rows.cols - j) ? load(vector + last) : before);
+  }
   for (Index p = 0; p < rows.count; ++p) {
     const T* row = rows.values + rows.ids[p] * rows.stride;
     for (Index tail = j; tail < rows.cols; ++tail) vector[tail] += weights[p] * row[tail];
