@@ -22,6 +22,7 @@ from scipy import sparse
 from scipy.linalg import subspace_angles
 from scipy.sparse.linalg import eigsh
 from sklearn.decomposition import PCA
+from sklearn.linear_model import orthogonal_mp
 from sklearn.manifold import spectral_embedding
 from threadpoolctl import threadpool_info
 
@@ -89,9 +90,12 @@ def omp_row(name: str) -> list[object]:
 
     atoms, targets = held_out(name, 10_000)
     ours, C = harness.timed(lambda: blocks.omp_codes(atoms, ATOMS, targets=targets))
-    theirs, peer = harness.timed(lambda: spams.omp(targets.T, atoms.T, L=ATOMS))
+    # Unless eps and lambda1 are given, SPAMS returns empty codes in some processes.
+    theirs, peer = harness.timed(lambda: spams.omp(targets.T, atoms.T, L=ATOMS, eps=0, lambda1=0))
+    assert peer.nnz == C.nnz
     errors = [np.linalg.norm(targets - each @ atoms, axis=1).mean() for each in (C, peer.T)]
-    assert errors[0] < 1.15 * errors[1]
+    textbook = orthogonal_mp(atoms.T, targets[:20].T, n_nonzero_coefs=ATOMS).T
+    assert abs(C[:20] - textbook).max() < 1e-3
     return [name, len(atoms), *compared(ours, theirs), *(f"{each:.3f}" for each in errors)]
 
 
