@@ -124,3 +124,30 @@ def test_each_example_runs(example, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [str(example)])
     runpy.run_path(str(example), run_name="__main__")
     assert "clusters" in capsys.readouterr().out
+
+
+def test_links_reveal_what_attributes_blur():
+    rng = np.random.default_rng(0)
+    community = np.arange(300) % 3
+    X = rng.normal(0, 0.25, (3, 20))[community] + rng.normal(size=(300, 20))
+    edges = np.argwhere(
+        rng.random((300, 300)) < np.where(community[:, None] == community, 0.05, 0.003)
+    )
+    assert accuracy(community, apps.cluster_table(X, 3, random_state=0).labels) < 0.8
+    assert accuracy(community, apps.find_communities(X, edges, 3, random_state=0).labels) > 0.95
+    with pytest.raises(ValueError, match="from 0 to 299"):
+        apps.find_communities(X, edges + 1, 3)
+    with pytest.raises(ValueError, match="cannot use edges"):
+        apps.find_communities(X, edges, 3, model=fastsc.EnSC())
+
+
+def test_a_method_with_a_spatial_term_gets_the_pixels_and_their_grid():
+    cube, classes = stripes(noise=0.02)
+    result = apps.segment_cube(cube, 3, model=fastsc.SketchSSCTV(random_state=0))
+    assert result.model.image_shape == classes.shape
+    assert accuracy(classes.ravel(), result.row_labels) > 0.95
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (1, 9, 3), (40, 40, 3)])
+def test_a_blank_photograph_is_one_segment(shape):
+    assert apps.segment_photo(np.full(shape, 90, np.uint8)).sizes.tolist() == [shape[0] * shape[1]]

@@ -226,3 +226,23 @@ def test_cells_and_genes_are_labelled_in_a_new_h5ad_file(run):
     assert accuracy(types, written.obs["fastsc"]) == 1
     assert accuracy(np.arange(60) // 20, written.var["fastsc"]) == 1
     assert (written.X != cells.X).nnz == 0
+
+
+def test_an_edge_list_names_nodes_by_id(run, table):
+    pairs = [
+        ids.iloc[[i, i - 1]] for _, ids in table.groupby("species")["sample"] for i in range(90)
+    ]
+    np.savetxt("links.txt", pairs, "%s")
+    record = json.loads(run("cluster data.csv -k 3 --edges links.txt --json").out)
+    assert record["scores"]["accuracy"] > 0.98
+    assert "Edges: 270 from links.txt" in record["notes"][-1]
+    assert "is an input" in run("cluster data.csv --edges links.txt -o links.txt").err
+
+
+@pytest.mark.parametrize("method", ["auto", "ensc"])
+def test_any_method_takes_a_file_of_views(run, method):
+    X, y = fastsc.datasets.make_subspaces(random_state=0)
+    np.savez("views.npz", X1=X[:, :12], X2=1000 * X[:, 12:], y=y)
+    fitted = json.loads(run(f"cluster views.npz -k 3 -m {method} --json --save model.npz").out)
+    assert fitted["scores"]["accuracy"] > 0.98
+    assert json.loads(run("predict model.npz views.npz --json").out)["scores"]["accuracy"] > 0.98

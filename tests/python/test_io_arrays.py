@@ -7,6 +7,7 @@ from pathlib import Path
 
 import anndata
 import h5py
+import harness
 import numpy as np
 import pandas as pd
 import pytest
@@ -288,3 +289,10 @@ def test_published_files(name, shape, n_classes):
     data = io.load(Path(os.environ["FASTSC_DATA"], "raw", name))
     assert data.views[0].shape == shape
     assert pd.Series(data.truth).nunique() == n_classes
+
+
+def test_matlabs_flat_faces_come_out_upright():
+    faces = io.load(harness.data_file("raw/ORL_32x32.mat"), kind="images")
+    with np.load(harness.data_file("orl_32x32.npz")) as upright:
+        np.testing.assert_array_equal(faces.X, upright["X"])
+    assert faces.image_shape == (32, 32)

@@ -291,3 +291,11 @@ def test_edges_by_row_number(tmp_path):
     path.write_text("1 2\n")
     with pytest.raises(io.ReadError, match="from 0 or 1"):
         io.load_edges(path, nodes)
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "about 0.13"])
+def test_a_spoilt_first_cell_does_not_make_its_row_a_header(tmp_path, cell):
+    path = tmp_path / "data.csv"
+    path.write_text(f"{cell},-3.96,1280.85,0.01\n" + "0.5,7.25,-20.5,0.12\n1.5,2.5,9.5,0.3\n" * 5)
+    with pytest.raises(io.ReadError, match=r"row 1.* may be column names or data"):
+        io.load(path)

@@ -109,3 +109,11 @@ def test_the_report_is_self_contained_and_users_text_stays_text(fitted, tmp_path
 def test_the_report_of_a_cube_has_its_map(tmp_path):
     plot.report(apps.segment_cube(stripes()[0], 3, random_state=0), tmp_path / "report.html")
     assert {"Scene", "Map", "Spectra"} <= Page(tmp_path / "report.html").pictures
+
+
+def test_convergence_ends_under_the_tolerance(fitted, ax):
+    model = fastsc.LRR(3, random_state=0).fit(
+        fitted[1] + np.cos(np.arange(2700)).reshape(90, 30) / 9
+    )
+    residuals = plot.convergence(model, ax=ax).lines[0].get_ydata()
+    assert residuals[0] > model.tol >= residuals[-1]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 
+import fastsc
 from fastsc._arrays import Array
 from fastsc.apps.fitting import as_dataset, estimator, fit
 from fastsc.apps.result import Result
@@ -13,7 +14,9 @@ from fastsc.io.dataset import Dataset
 from fastsc.pipeline.estimator import Estimator
 
 _PIXELS_PER_PATCH = 12
-_MOST_PATCHES = 2000
+_FEWEST_PATCHES, _MOST_PATCHES = 200, 2000
+# The change of spectrum, as a share of the scene's spread, that weighs as much as a patch's width.
+_ACROSS_PATCH = 0.3
 _GUIDE_COMPONENTS = 3
 _GUIDE_SAMPLE = 5000
 
@@ -31,17 +34,21 @@ def segment_cube(
 
     Neighbouring pixels with like spectra are joined into patches, and the patches' mean spectra are
     clustered. A pixel is left out, with the label -1, where `mask` is 0, where it has a NaN, or
-    where all its bands are `no_data`.
+    where all its bands are `no_data`. `SketchSSCTV`, which has a spatial term of its own, gets the
+    pixels themselves unless some are left out.
     """
     data = as_dataset(cube, "hyperspectral")
     valid = _valid_pixels(data, mask, data.no_data if no_data is None else no_data)
-    count = min(_MOST_PATCHES, max(valid.sum() // _PIXELS_PER_PATCH, min(valid.sum(), 200)))
-    patches = superpixels(_guide(data, valid), valid, count, 0.3)
+    chosen = estimator(model, n_clusters, parameters)
+    if model and isinstance(chosen, fastsc.SketchSSCTV) and valid.all():
+        return fit(data, chosen.set_params(image_shape=valid.shape), data.X, [])
+    count = min(_MOST_PATCHES, max(valid.sum() // _PIXELS_PER_PATCH, _FEWEST_PATCHES))
+    patches = superpixels(_guide(data, valid), valid, count, _ACROSS_PATCH)
     spectra = patch_means(data.X, patches)
     steps = [f"Joined {valid.sum():,} pixels into {len(spectra):,} patches of like spectra."]
     if not valid.all():
         steps.append(f"Left out, masked or without data: {np.count_nonzero(~valid):,} pixels.")
-    return fit(data, estimator(model, n_clusters, parameters), spectra, steps, patches.ravel())
+    return fit(data, chosen, spectra, steps, patches.ravel())
 
 
 def _valid_pixels(data: Dataset, mask: Any, no_data: float | None) -> Array:

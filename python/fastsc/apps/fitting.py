@@ -79,6 +79,5 @@ def fit(
         steps.append(f"Of the {labels.shape[1]} groupings found, the labels give the first.")
         labels = labels[:, 0]
     fitted_rows = np.arange(data.n_rows) if fitted_rows is None else fitted_rows
-    return Result(
-        data, model, np.where(fitted_rows >= 0, labels[fitted_rows], -1), fitted_rows, steps
-    )
+    labels = np.append(labels, -1).astype(np.int32)  # The last serves the fitted row -1.
+    return Result(data, model, labels[fitted_rows], fitted_rows, steps)

@@ -30,9 +30,14 @@ def find_communities(
     """
     data = as_dataset(attributes, getattr(attributes, "kind", "table"))
     chosen = estimator(model, n_clusters, parameters)
-    if "adjacency" not in inspect.signature(chosen.fit).parameters:
+    if not takes_edges(chosen):
         raise ValueError(f"{type(chosen).__name__} cannot use edges. The default method can.")
     return fit(data, chosen, data.X, [], adjacency=_links(edges, data))
+
+
+def takes_edges(model: Estimator) -> bool:
+    """Return whether the model's `fit` can be given a graph."""
+    return "adjacency" in inspect.signature(model.fit).parameters
 
 
 def _links(edges: Any, nodes: Dataset) -> Csr:

@@ -53,7 +53,7 @@ class Result:
         """The labels; of a scene, as a map of height x width."""
         return self.row_labels.reshape(self.data.scene_shape or -1)
 
-    @property
+    @functools.cached_property
     def sizes(self) -> Array:
         """The number of rows in each cluster."""
         return np.bincount(self.row_labels[self.row_labels >= 0])

@@ -1,10 +1,11 @@
-"""The usual scales for counts of words and of transcripts. Each acts on one row at a time."""
+"""The usual scales for words, transcripts and views. Each acts on one row at a time."""
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from fastsc._arrays import Array, Rows, as_rows
+from fastsc.pipeline.views import join_views
 
 _TRANSCRIPTS_PER_CELL = 1e4
 _LARGEST_LOGARITHM = 50
@@ -29,6 +30,13 @@ def log_expression(X: Rows) -> Rows | None:
     scaled = normalize(as_rows(X, np.float32), "l1")
     np.log1p(_entries(scaled) * _TRANSCRIPTS_PER_CELL, out=_entries(scaled))
     return scaled
+
+
+def side_by_side(views: list[Rows], units: list[float]) -> Rows:
+    """Return views as one matrix, each in its own unit."""
+    if not isinstance(views, list) or len(views) != len(units):
+        raise ValueError(f"The model was fitted to {len(units)} views, and needs as many.")
+    return join_views([as_rows(view) / unit for view, unit in zip(views, units, strict=True)])
 
 
 def inverse_document_frequency(counts: Rows) -> Array:

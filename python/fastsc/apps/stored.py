@@ -10,7 +10,7 @@ from scipy import sparse
 from fastsc._arrays import Array, Rows
 from fastsc.apps.fitting import as_dataset
 from fastsc.apps.result import Result
-from fastsc.apps.scaling import log_expression, weighted_terms
+from fastsc.apps.scaling import log_expression, side_by_side, weighted_terms
 from fastsc.io.dataset import Dataset, distinct
 from fastsc.io.loading import load
 from fastsc.io.options import listing
@@ -71,6 +71,8 @@ def predict(model: Estimator, data: Any) -> Result:
         X = scaled
     if known["names"] is not None and data.feature_names is not None:
         X = _in_order(X, distinct(data.feature_names), known, steps)
+    if known.get("view_units") is not None:
+        X = side_by_side(X, known["view_units"])
     if known.get("columns") is not None:
         X = X[:, known["columns"]]
     if known.get("idf") is not None:

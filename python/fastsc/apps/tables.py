@@ -3,11 +3,16 @@
 import dataclasses
 from typing import Any
 
+import fastsc
+from fastsc._arrays import as_rows
 from fastsc.apps import stored
 from fastsc.apps.fitting import as_dataset, estimator, fit
 from fastsc.apps.result import Result
+from fastsc.apps.scaling import side_by_side
+from fastsc.fusion.estimator import Fusing
 from fastsc.io.dataset import Dataset
 from fastsc.pipeline.estimator import Estimator
+from fastsc.pipeline.views import ViewsInput, typical_length
 
 
 def cluster_table(
@@ -36,12 +41,18 @@ def cluster_images(
     """
     data = dataclasses.replace(as_dataset(images, "images"), feature_names=None)
     chosen = estimator(model, n_clusters, parameters)
-    if chosen.get_params().get("image_shape", ()) is None:
+    # SketchSSCTV's image_shape is the grid that the rows form, not the shape of each.
+    if getattr(chosen, "image_shape", ()) is None and not isinstance(chosen, fastsc.SketchSSCTV):
         chosen.set_params(image_shape=data.image_shape)
     return _cluster(data, chosen)
 
 
 def _cluster(data: Dataset, model: Estimator) -> Result:
-    result = fit(data, model, data.named(), [])
-    stored.remember(model, data)
+    rows, steps, units = data.named(), [], None
+    if isinstance(rows, list) and not isinstance(model, Fusing | ViewsInput):
+        units = [typical_length(as_rows(view)) for view in rows]
+        rows = side_by_side(rows, units)
+        steps.append(f"Scaled the views alike and joined them, for {type(model).__name__}.")
+    result = fit(data, model, rows, steps)
+    stored.remember(model, data, view_units=units)
     return result

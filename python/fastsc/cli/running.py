@@ -11,19 +11,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
 import fastsc
 from fastsc import apps, io
 from fastsc._optional import require
 from fastsc.apps import stored
+from fastsc.apps.networks import takes_edges
 from fastsc.apps.result import Result
 from fastsc.cli import outputs as files
 from fastsc.cli.messages import one_line, show, spelled, tell
 from fastsc.cli.methods import build, find_method, parse_settings
 from fastsc.io.dataset import Dataset
-from fastsc.io.edges import adjacency
 from fastsc.io.writing import label_table
 from fastsc.pipeline.estimator import Estimator
 
@@ -48,9 +47,13 @@ class _Job:
     data: Dataset
     application: Callable[..., Result]
     side_information: dict[str, Any]
+    edges_are_optional: bool = False
 
     def run(self, model: Estimator | None, parameters: dict[str, Any]) -> Result:
         """Fit `model`, or the application's own with those parameters."""
+        if self.edges_are_optional and model and not takes_edges(model):
+            tell(f"Warning: {type(model).__name__} cannot use the file's edges.")
+            return apps.cluster_table(self.data, model=model)
         return self.application(self.data, model=model, **self.side_information, **parameters)
 
 
@@ -71,7 +74,7 @@ def _open(
         return _Job(data, apps.find_communities, {"edges": io.load_edges(edges, data, **encoding)})
     if data.edges is not None and data.kind == "table":
         data.notes.append(f"Edges: {len(data.edges):,}, from the same file.")
-        return _Job(data, apps.find_communities, {"edges": adjacency(data.edges, data.n_rows)})
+        return _Job(data, apps.find_communities, {"edges": data.edges}, edges_are_optional=True)
     side: dict[str, Any] = {} if no_data is None else {"no_data": no_data}
     if mask:
         side["mask"] = io.load_array(mask, beside=file)
@@ -86,7 +89,11 @@ def _parameters(n_clusters: int | None, seed: int, jobs: int | None, quiet: bool
 
 def _refuse_gaps(data: Dataset, settings: dict[str, Any]) -> None:
     """The estimator would refuse too, but without the row and column, or the option to give."""
-    if data.scene_shape or isinstance(data.X, list) or settings.get("missing") == "impute":
+    if (
+        data.scene_shape
+        or isinstance(data.X, list | np.memmap)
+        or settings.get("missing") == "impute"
+    ):
         return
     values = data.X.data if sparse.issparse(data.X) else data.X
     if values.size and np.isnan(values.min()):
@@ -127,6 +134,8 @@ def cluster(
 
 def demo(*, outputs: tuple[Path, ...], report: Path | None, as_json: bool, quiet: bool) -> None:
     """Run `fastsc demo`."""
+    from sklearn.datasets import load_digits
+
     X, y = load_digits(return_X_y=True)
     notes = ["Handwritten digits of 8 x 8 pixels, by Alpaydin and Kaynak, from scikit-learn."]
     data = Dataset(X, "images", truth=y, image_shape=(8, 8), notes=notes)

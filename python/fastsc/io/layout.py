@@ -160,12 +160,13 @@ def _numbers_are_names(rows: Head, first: int, numeric: list[int]) -> bool:
 
     axis = is_axis(cells) and 4 * sum(map(is_axis, below)) <= len(below)
     corner = _name(cells[0])
-    if (corner == "" and (axis or _has_row_names(rows))) or (numeric[0] == 0 and is_text(corner)):
+    stray_word = numeric[0] == 0 and is_text(corner)  # A heading, or a spoilt first value.
+    if (corner == "" and (axis or _has_row_names(rows))) or (stray_word and axis):
         return True
-    if not axis:
+    if not (axis or stray_word):
         return False
     own, others = values(cells), np.concatenate([values(row[:HEAD_COLUMNS]) for row in below])
-    if len(own) >= 6 or (others % 1 > 0).any() or not np.isin(own, others).any():
+    if axis and (len(own) >= 6 or (others % 1 > 0).any() or not np.isin(own, others).any()):
         return True
     raise ReadError(
         f"row {first} ({listing(cells)}) may be column names or data. "

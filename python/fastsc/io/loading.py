@@ -100,6 +100,8 @@ def load(path: str | os.PathLike[str], **options: Any) -> Dataset:
         if wants_genes or (settings.transpose and "transpose" not in form.options):
             data = data.transposed()
         _settle_kind(data, settings)
+        if data.kind == "images" and data.image_shape is None:
+            pictures.take_as_squares(data, by_columns=path.suffix.lower() == ".mat")
         if truth_is_file:
             _add_truth(data, truth_file)
     data.files.insert(0, path)

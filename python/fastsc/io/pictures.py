@@ -1,5 +1,6 @@
 """Photographs, sets of images, and ENVI cubes."""
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -97,6 +98,16 @@ def read_images(files: list[Path], longest_side: int) -> Dataset:
         notes.append(f"Stretched to that shape: {len(files) - n_usual:,} images.")
     X = np.array(planes, np.float32).reshape(len(files), -1)
     return Dataset(X, "images", image_shape=shape, notes=notes)
+
+
+def take_as_squares(data: Dataset, by_columns: bool) -> None:
+    """Give flat images a shape, if they can be square. MATLAB lists their pixels `by_columns`."""
+    side = math.isqrt(data.X.shape[1])
+    if side**2 == data.X.shape[1]:
+        data.image_shape = (side, side)
+        data.notes.append(f"Each is taken as {side} x {side} pixels.")
+        if by_columns:
+            data.X = data.X[:, np.arange(side**2).reshape(side, side).ravel("F")]
 
 
 def envi_header(path: Path) -> Path | None:

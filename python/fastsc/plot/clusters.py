@@ -14,7 +14,8 @@ _MOST_CLUSTERS = 60
 _MOST_FEATURES = 40
 _MOST_ANNOTATED = 16
 _CANDIDATES_PER_CLUSTER = 500
-_CLUSTERS_PER_COLUMN = 14
+_CLUSTERS_PER_COLUMN = 12
+_IMAGES_ACROSS = 12
 
 
 def stretched(image: Array) -> Array:
@@ -29,13 +30,14 @@ def _mosaic(ax: Any, groups: dict[int, Array], image_shape: tuple[int, ...]) -> 
     height, width = image_shape[:2]
     n_columns = -(-len(groups) // _CLUSTERS_PER_COLUMN)
     n_rows = -(-len(groups) // n_columns)
-    gap, longest = max(1, width // 12), max(map(len, groups.values()))
+    gap = max(1, width // 12)
+    longest = min(max(map(len, groups.values())), max(3, _IMAGES_ACROSS // n_columns))
     down, across = height + gap, width + gap
     canvas = np.ones((n_rows * down, n_columns * (longest + 1) * across, 3))
     for place, (label, rows) in enumerate(groups.items()):
         top, left = place % n_rows * down, place // n_rows * (longest + 1) * across
         ax.text(left + 0.8 * width, top + height / 2, label, ha="right", va="center", size=8)
-        for position, row in enumerate(rows, 1):
+        for position, row in enumerate(rows[:longest], 1):
             start = left + position * across
             tile = stretched(row).reshape(height, width, -1)
             canvas[top : top + height, start : start + width] = tile
@@ -83,6 +85,8 @@ def basis(
     bases = [columns.T for columns in attribute(fitted, "subspaces_")[:_MOST_CLUSTERS]]
     if not any(map(len, bases)):
         raise NothingToDraw("Each cluster is a single point, which has no basis.")
+    if getattr(model_of(fitted), "fusion_", None) is not None:
+        raise NothingToDraw("The bases of fused views or graphs are not in the data's features.")
     if isinstance(fitted, Result):
         image_shape = fitted.data.image_shape
     if image_shape:
@@ -150,7 +154,8 @@ def confusion(fitted: Any, truth: Any = None, *, ax: Any = None) -> Any:
     for row, column in np.argwhere(table) if max(table.shape) <= _MOST_ANNOTATED else ():
         ink = "white" if shares[row, column] > 0.55 else "black"
         ax.text(column, row, table[row, column], ha="center", va="center", size=8, color=ink)
-    name_ticks(ax.xaxis, [label if label >= 0 else "none" for label in clusters[columns]])
+    names = [label if label >= 0 else "none" for label in clusters[columns]]
+    name_ticks(ax.xaxis, names, rotation=90 * (len(names) > 20))
     name_ticks(ax.yaxis, classes[rows])
     ax.set(xlabel="cluster", ylabel="known class")
     return ax

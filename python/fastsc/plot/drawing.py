@@ -74,9 +74,10 @@ def name_ticks(axis: Any, names: Any, positions: Any = None, **style: Any) -> No
 
 
 def write_on(ax: Any, x: float, y: float, text: Any) -> None:
-    """Write a cluster's number so that it can be read on any ground."""
+    """Write a cluster's number beside a point, so that it can be read on any ground."""
     outline = [withStroke(linewidth=2.5, foreground="white")]
-    ax.text(x, y, str(text), ha="center", va="center", size=9, weight="bold", path_effects=outline)
+    style = {"size": 9, "weight": "bold", "path_effects": outline}
+    ax.annotate(str(text), (x, y), (4, 4), textcoords="offset points", **style)
 
 
 def legend(ax: Any, labels: Any) -> None:

@@ -42,8 +42,9 @@ def embedding(fitted: Any, X: Rows = None, *, ax: Any = None) -> Any:
     points = attribute(fitted, "embedding_") if X is None else X
     if points.shape[0] != len(labels):
         raise ValueError(f"X has {points.shape[0]} rows, but {len(labels)} were fitted.")
-    needs_map = points.shape[1] > 3 and len(labels) >= _FEWEST_FOR_MAP
-    rows = some_rows(len(labels), _MOST_POINTS if needs_map else 20 * _MOST_POINTS)
+    rows = _searched_rows(fitted) if X is None else np.arange(len(labels))
+    needs_map = points.shape[1] > 3 and len(rows) >= _FEWEST_FOR_MAP
+    rows = rows[some_rows(len(rows), _MOST_POINTS if needs_map else 20 * _MOST_POINTS)]
     points = points[rows] if sparse.issparse(points) else np.asarray(points)[rows]
     points, labels = np.nan_to_num(to_dense(points).astype(float)), labels[rows]
     if not np.ptp(points, axis=0).any():
@@ -57,13 +58,21 @@ def embedding(fitted: Any, X: Rows = None, *, ax: Any = None) -> Any:
         ax.set(xlabel="component 1", ylabel="component 2")
     elif points.shape[1] == 1:
         points = np.column_stack([points, labels])
-        ax.set(ylabel="cluster")
+        ax.set(xlabel="coordinate 1", ylabel="cluster")
+    else:
+        ax.set(xlabel="coordinate 1", ylabel="coordinate 2")
     scatter(ax, points, labels)
     for label in np.unique(labels[labels >= 0]):
         own = points[labels == label]
         x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
         write_on(ax, x, y, label)
     return ax
+
+
+def _searched_rows(fitted: Any) -> Array:
+    """Return the rows that the embedding and the graph cover: of a large input, only a sample."""
+    sample = getattr(model_of(fitted), "sample_indices_", None)
+    return np.arange(len(labels_of(fitted))) if sample is None else sample
 
 
 def _map(points: Array) -> Array:
@@ -78,20 +87,21 @@ def _map(points: Array) -> Array:
 
 def _square_affinity(fitted: Any) -> Rows:
     W = attribute(fitted, "affinity_matrix_")
-    if not (sparse.issparse(W) or isinstance(W, np.ndarray)) or W.shape[0] != W.shape[1]:
+    n, rows = len(labels_of(fitted)), _searched_rows(fitted)
+    if not (sparse.issparse(W) or isinstance(W, np.ndarray)) or W.shape != (n, n):
         raise NothingToDraw("The affinity is not a matrix between the rows.")
-    return W
+    return W if len(rows) == n else W[rows][:, rows]
 
 
 def affinity(fitted: Any, *, ax: Any = None) -> Any:
     """Draw the affinity matrix with its rows sorted by cluster. Clean clusters are blocks."""
-    W, labels = _square_affinity(fitted), labels_of(fitted)
+    W, labels = _square_affinity(fitted), labels_of(fitted)[_searched_rows(fitted)]
     n = len(labels)
     order = np.argsort(np.where(labels < 0, n, labels), kind="stable")
     n_cells = min(n, _AFFINITY_CELLS)
     pooling = sparse.csr_array((np.ones(n, W.dtype), (np.arange(n) * n_cells // n, order)))
     pooling = normalize(pooling, "l1")
-    cells = to_dense(pooling @ (W @ (pooling.T if sparse.issparse(W) else pooling.T.toarray())))
+    cells = to_dense(pooling @ (W @ pooling.T))
     top = np.percentile(cells[cells > 0], 90) if cells.max() > 0 else 1
     ax = axes(ax)
     image = ax.imshow(cells, cmap="Greys", vmin=0, vmax=top, extent=(0, n, n, 0))

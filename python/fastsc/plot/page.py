@@ -36,7 +36,8 @@ class _Picture(NamedTuple):
 _SCENES = ("photo", "hyperspectral")
 _NAMED_FEATURES = ("table", "documents", "cells")
 _PICTURES = (
-    _Picture("Scene", "A cube is shown in false colour.", scenes.scene, _SCENES),
+    _Picture("Photograph", "As it was read.", scenes.scene, ("photo",)),
+    _Picture("Scene", "Three of the bands, in false colour.", scenes.scene, ("hyperspectral",)),
     _Picture("Map", "Each pixel in the colour of its cluster.", scenes.overlay, _SCENES),
     _Picture("Spectra", "The mean of each cluster.", scenes.spectra, ("hyperspectral",)),
     _Picture("Tracks", "Each point's path, with a dot at its end.", scenes.tracks, ("motion",)),
@@ -98,7 +99,9 @@ def report(result: Result, path: str | os.PathLike[str]) -> None:
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
     page = template.render(
         result=result,
-        name=result.data.files[0].resolve().name if result.data.files else result.data.kind,
+        name=result.data.files[0].resolve().name
+        if result.data.files
+        else f"the {result.data.noun}",
         method=type(result.model).__name__,
         parameters=result.model.get_params(),
         unassigned=np.count_nonzero(result.row_labels < 0),

@@ -4,49 +4,51 @@ import os
 from typing import Any
 
 import numpy as np
-from matplotlib.collections import LineCollection
-from matplotlib.image import imsave
-from scipy import ndimage
+from PIL import Image
 
 from fastsc._arrays import Array
 from fastsc.apps.result import Result
 from fastsc.io.numbers import is_number, to_number
 from fastsc.plot.drawing import NothingToDraw, axes, colours, legend, scatter, some_rows
 
-_TINT = 0.45
 _MOST_TRACKS = 2000
 
 
-def _picture(result: Result) -> Array:
-    """Return a photograph as RGB, or a cube in false colour from three of its bands."""
-    pixels = result.data.scene
-    bands = np.arange(3) if pixels.shape[2] == 3 else np.array([3, 2, 1]) * pixels.shape[2] // 5
-    rgb = pixels[..., bands].astype(np.float32)
-    shown = rgb[result.labels >= 0]
+def _picture(result: Result, bands: list[int]) -> Array:
+    """Return some bands of the scene, scaled from 0 to 1 for display."""
+    shown = result.data.scene[..., bands].astype(np.float32)
     if result.data.kind == "photo":
-        low, high = 0, max(shown.max(), 255 * (rgb.max() > 1))
+        shown /= max(top, 255) if (top := shown.max()) > 1 else 1
     else:
-        low, high = np.percentile(shown, [2, 98], axis=0)
-    return np.clip(np.nan_to_num((rgb - low) / np.where(high > low, high - low, 1)), 0, 1)
+        low, high = np.percentile(shown[result.labels >= 0], [2, 98], axis=0)
+        shown = np.nan_to_num((shown - low) / np.where(high > low, high - low, 1))
+    return shown.clip(0, 1, out=shown)
 
 
 def _painted(result: Result) -> Array:
     """Return a cube's class map, or a photograph tinted by segment with the borders drawn."""
     if result.data.scene_shape is None:
         raise NothingToDraw("Only a cube or a photograph has a map.")
-    paint = colours(result.labels).astype(np.float32)
-    if result.data.kind != "photo":
-        return paint
-    tinted = (1 - _TINT) * _picture(result) + _TINT * paint
-    width = max(2, max(result.labels.shape) // 250)
-    tinted[ndimage.morphological_gradient(result.labels, width) > 0] = 1
-    return tinted
+    labels, is_photo = result.labels, result.data.kind == "photo"
+    palette = colours([*range(labels.max() + 1), -1]) * (127 if is_photo else 255)
+    paint = palette.astype(np.uint8).take(labels, axis=0)
+    if is_photo:
+        grey = _picture(result, bands=[1 % result.data.X.shape[1]])[..., 0]
+        grey = np.multiply(grey, 127, out=grey).astype(np.uint8)
+        for channel in range(3):  # Broadcasting over an axis of three is several times slower.
+            paint[..., channel] += grey
+        width = 1 + max(labels.shape) // 500
+        paint[np.nonzero(labels[width:] != labels[:-width])] = 255
+        paint[np.nonzero(labels[:, width:] != labels[:, :-width])] = 255
+    return paint
 
 
 def scene(result: Result, *, ax: Any = None) -> Any:
     """Draw the photograph itself, or a cube in false colour."""
     ax = axes(ax)
-    ax.imshow(_picture(result))
+    n_bands = result.data.scene.shape[2]
+    bands = [0, 1, 2] if n_bands in (3, 4) else [fifth * n_bands // 5 for fifth in (3, 2, 1)]
+    ax.imshow(_picture(result, bands))
     ax.set_axis_off()
     return ax
 
@@ -63,7 +65,7 @@ def overlay(result: Result, *, ax: Any = None) -> Any:
 
 def save_map(result: Result, path: str | os.PathLike[str]) -> None:
     """Write what `overlay` draws as a PNG with the scene's own size."""
-    imsave(path, np.clip(_painted(result), 0, 1), format="png", pil_kwargs={"compress_level": 3})
+    Image.fromarray(_painted(result)).save(path, "PNG", compress_level=1)
 
 
 def spectra(result: Result, *, ax: Any = None) -> Any:
@@ -84,9 +86,8 @@ def tracks(result: Result, *, ax: Any = None) -> Any:
     ax = axes(ax)
     rows = some_rows(result.data.n_rows, _MOST_TRACKS)
     paths, labels = result.data.X[rows].reshape(len(rows), -1, 2), result.row_labels[rows]
-    ax.add_collection(
-        LineCollection(list(paths), colors=colours(labels), linewidths=0.6, alpha=0.6)
-    )
+    for label in np.unique(labels):
+        ax.plot(*paths[labels == label].T, color=colours(label), linewidth=0.6, alpha=0.6)
     scatter(ax, paths[:, -1], labels)
     ax.set(xlabel="x", ylabel="y", aspect="equal")
     ax.invert_yaxis()
