@@ -11,12 +11,14 @@ from fastsc.auto.components import components
 from fastsc.auto.mixture import Mixture
 from fastsc.auto.partitions import indicators, mutual_information, rand_indices
 from fastsc.auto.table import Table
-from fastsc.blocks import kmeans, normalize_rows
+from fastsc.auto.transforms import weigh_by_rarity
+from fastsc.blocks import kmeans, matmul, normalize_rows
 
 _VOTING_SHARE = 1 / 3
 _DECISIVE_GAP = 8
 _SMALLEST_SHARE = 1 / 12  # Of the mean cluster size; anything smaller may be a few stray rows.
 _UNANIMOUS = 0.95
+_TOPIC_ROUNDS = 10
 _MAX_FUSED_NEIGHBORS = 300
 
 
@@ -97,17 +99,42 @@ def _fuse(voters: Sequence[Candidate], k: int, seed: int) -> tuple[Array, Array]
     return fused.labels, fused.embedding
 
 
-def merge(candidates: Sequence[Candidate], k: int, seed: int, fuse: bool = True) -> Verdict:
-    """Merge the decisive candidates if there are any, and otherwise the best third."""
+def _nearest_topics(rows: Rows, labels: Array, k: int) -> Array:
+    """Move each unit row to the cluster whose other rows' mean direction is nearest, repeatedly.
+
+    This hears the rare words that the leading components leave out.
+    """
+    own = np.arange(len(labels)), labels
+    for _ in range(_TOPIC_ROUNDS):
+        sums = rows.T @ indicators(labels, k)
+        products, squares = matmul(rows, sums), (sums**2).sum(axis=0)
+        cosines = products / np.sqrt(squares + 1e-9)
+        others = squares[labels] - 2 * products[own] + 1
+        cosines[own] = (products[own] - 1) / np.sqrt(np.maximum(others, 1e-6))
+        moved = cosines.argmax(axis=1)
+        if len(np.unique(moved)) < k:
+            break
+        labels, own = moved, (own[0], moved)
+    return labels
+
+
+def merge(table: Table, candidates: Sequence[Candidate], k: int, seed: int) -> Verdict:
+    """Merge the decisive candidates if there are any, and otherwise the best."""
     decisive = [candidate for candidate in candidates if is_decisive(candidate, k)]
     if decisive:
         voters = sorted(decisive, key=lambda candidate: -candidate.graph.gap(k))
+        labels, embedding = _vote(voters, k, seed)
         reason = f"they fall apart into exactly {k} pieces"
+    elif table.holds_counts:  # Topics differ much in size, so merit's taste for balance misleads.
+        voters = sorted(candidates, key=lambda candidate: -candidate.graph.gap(k))
+        labels, embedding = _vote(voters, k, seed)
+        labels = _nearest_topics(normalize_rows(weigh_by_rarity(table.rows)(table.rows)), labels, k)
+        reason = "counts suit them all, and moved each row to its nearest topic"
     else:
         voters = _best_first(candidates)[: max(1, round(_VOTING_SHARE * len(candidates)))]
+        contested = not table.few_dimensions and stability(voters) < _UNANIMOUS
+        labels, embedding = (_fuse if contested else _vote)(voters, k, seed)
         reason = "they cut cleanly and evenly, and agree with the rest"
-    contested = not decisive and stability(voters) < _UNANIMOUS
-    labels, embedding = (_fuse if fuse and contested else _vote)(voters, k, seed)
     affinity = sum(voter.graph.affinity for voter in voters) / len(voters)
     reason = f"merged {len(voters)} of {len(candidates)} graphs, because {reason}"
     return Verdict(labels, embedding, affinity, reason, voters, len(candidates), bool(decisive))

@@ -22,8 +22,8 @@ _NEIGHBORS_IN_FEW_DIMENSIONS = (10, 20, 40)  # With fewer, chance gaps break a l
 
 def _neighbor_counts(table: Table, k: int) -> list[int]:
     size = len(table) // k
-    if table.mostly_zero:  # Two documents on one topic share few words, so many must speak.
-        return [min(10, size), min(size // 2, 100), min(size, 200)]
+    if table.holds_counts:  # Two documents on one topic share few words, so many must speak.
+        return [min(10, size), min(size // 2, 100)]
     counts = _NEIGHBORS if not table.few_dimensions else _NEIGHBORS_IN_FEW_DIMENSIONS
     return [max(2, round(count * min(1, size / counts[1]))) for count in counts]
 
@@ -63,8 +63,7 @@ def find_clusters(table: Table, k: int, seed: int, mixture: Mixture | None = Non
     if has_very_low_rank(table, k):
         verdict = cut_by_shape(table, k, seed)
     else:
-        fuse = not table.mostly_zero and not table.few_dimensions
-        verdict = merge(_candidates(table, k, seed), k, seed, fuse)
+        verdict = merge(table, _candidates(table, k, seed), k, seed)
     if mixture is None and not verdict.decisive and can_model(table, k):
         graphs = starting_graphs(table, 2 * k + 2, seed)
         mixture = next(

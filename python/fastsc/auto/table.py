@@ -9,11 +9,11 @@ from scipy import sparse
 
 from fastsc._arrays import Array, Rows, as_rows, to_dense
 from fastsc.auto.components import Components, components
-from fastsc.auto.transforms import Transform, learn_transforms
+from fastsc.auto.transforms import Transform, learn_transforms, weigh_by_rarity
 from fastsc.auto.views import View, direction_views, point_view
 from fastsc.blocks import normalize_rows
 
-_MOSTLY_ZERO = 0.1  # Below this share of non-zeros, the data are counts of rare things.
+_MOSTLY_ZERO = 0.1  # Below this share of non-zeros, the rows are stored sparse.
 _UNLIKE_UNITS = 20  # The ratio of column spreads beyond which small columns would go unheard.
 _PLAIN_RANK = 64
 _VIEW_RANK = 200
@@ -32,10 +32,10 @@ def column_units(X: Array) -> Array:
     return np.where(spreads > 0, spreads, 1)
 
 
-def is_white(energies: Array, n_rows: float) -> bool:
-    """Whether falling energies are as level as those of white noise, give or take a factor 2."""
+def is_white(energies: Array, n_rows: float, slack: float = 2) -> bool:
+    """Whether falling energies are as level as those of white noise, give or take `slack`."""
     edge = (1 + np.sqrt(len(energies) / n_rows)) ** 2  # Marchenko and Pastur's.
-    return bool(energies[0] <= 2 * edge * energies.mean())
+    return bool(energies[0] <= slack * edge * energies.mean())
 
 
 class Frame(NamedTuple):
@@ -66,6 +66,8 @@ class Table:
         Without constant columns, and sparse exactly if `mostly_zero`.
     plain : Components
         Leading components of the centred rows; absent if `mostly_zero`.
+    holds_counts : bool
+        Whether the rows are mostly zero and never negative, as counts of words or genes are.
     few_dimensions : int
         The at most three dimensions that the rows fill, noise aside; 0 if they fill more.
     """
@@ -77,6 +79,7 @@ class Table:
         self.mostly_zero = bool(filled < _MOSTLY_ZERO * X.shape[0] * len(varying))
         self.frame = Frame(varying, np.ones(len(varying)), self.mostly_zero)
         self.rows: Rows = self.frame(X)
+        self.holds_counts = self.mostly_zero and bool(self.rows.min() >= 0)
         self.few_dimensions = 0
         if self.mostly_zero:
             return
@@ -113,16 +116,17 @@ class Table:
                 yield point_view("standardised distances", basis, 1 / spreads, self._centre)
             return
         for transform, basis in self._bases:
-            yield from direction_views(transform, basis, k, self.mostly_zero)
+            yield from direction_views(transform, basis, k, self.holds_counts)
         if not self.mostly_zero:
             yield self.distances
 
     @cached_property
     def _bases(self) -> list[tuple[Transform, Components]]:
         X = self.rows.astype(np.float32, copy=False)
+        transforms = [weigh_by_rarity(X)] if self.holds_counts else learn_transforms(X, self._rng)
         return [
             (transform, components(normalize_rows(transform(X)), _VIEW_RANK, self._rng))
-            for transform in learn_transforms(X, self._rng)
+            for transform in transforms
         ]
 
     def _decompose(self) -> None:
@@ -134,7 +138,7 @@ class Table:
         self.few_dimensions = len(energies) if len(energies) <= FEW_DIMENSIONS else 0
         for rank in range(1, min(FEW_DIMENSIONS, len(energies) - 3) + 1):
             stands_out = not is_white(energies[rank - 1 :], len(self))
-            if stands_out and is_white(energies[rank:], len(self)):
+            if stands_out and is_white(energies[rank:], len(self), slack=1.1):
                 if self.energy_beyond(rank) < 0.5:
                     self.few_dimensions = rank
                 break

@@ -47,12 +47,17 @@ class Standardised(NamedTuple):
 Transform: TypeAlias = Values | Roots | Standardised | Contrasts
 
 
+def weigh_by_rarity(X: Rows) -> Roots:
+    """Return the roots of sparse rows times the inverse document frequency."""
+    rarity = np.log((X.shape[0] + 1) / np.bincount(X.indices, minlength=X.shape[1]).clip(1))
+    return Roots(rarity.astype(X.dtype))
+
+
 def learn_transforms(X: Rows, rng: np.random.Generator) -> Iterator[Transform]:
-    """Yield the transforms that suit X."""
+    """Yield the transforms to try on X."""
     yield Values()
     if sparse.issparse(X):
-        rarity = np.log((X.shape[0] + 1) / np.bincount(X.indices, minlength=X.shape[1]).clip(1))
-        yield Roots(rarity.astype(X.dtype))
+        yield weigh_by_rarity(X)
         return
     yield Roots()
     means = X.mean(axis=0)

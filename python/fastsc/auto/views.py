@@ -48,9 +48,9 @@ def point_view(name: str, basis: Components, weights: Array, centre: Array) -> V
     return View(name, basis.scores[:, : len(weights)] * weights, "euclidean", lens)
 
 
-def _weightings(basis: Components, k: int, mostly_zero: bool) -> Iterator[tuple[str, Array]]:
+def _weightings(basis: Components, k: int, of_counts: bool) -> Iterator[tuple[str, Array]]:
     energies = basis.energies
-    if mostly_zero:  # Beyond the topics, whitening would only raise the noise of rare words.
+    if of_counts:  # Beyond the topics, whitening would only raise the noise of rare words.
         for rank in (k + 2, 2 * k + 2, max(50, 3 * k)):
             yield "plain", np.ones_like(energies[:rank])
         return
@@ -61,12 +61,12 @@ def _weightings(basis: Components, k: int, mostly_zero: bool) -> Iterator[tuple[
 
 
 def direction_views(
-    transform: Transform, basis: Components, k: int, mostly_zero: bool
+    transform: Transform, basis: Components, k: int, of_counts: bool
 ) -> Iterator[View]:
     """Yield the views of angles between rows in which to look for about `k` clusters."""
     # A linear subspace holds -x with x. Elsewhere, opposite rows are as unlike as can be.
-    metric: Metric = "abs_dot" if isinstance(transform, Values) and not mostly_zero else "dot"
-    for weighting, weights in _weightings(basis, k, mostly_zero):
+    metric: Metric = "abs_dot" if isinstance(transform, Values) else "dot"
+    for weighting, weights in _weightings(basis, k, of_counts):
         name = f"{type(transform).__name__.lower()}, {len(weights)} {weighting} components"
         rows = normalize_rows(basis.scores[:, : len(weights)] * weights)
         yield View(name, rows, metric, Lens(transform, basis.axes, weights))
