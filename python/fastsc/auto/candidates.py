@@ -24,11 +24,15 @@ class Graph:
 
     name: str
     affinity: Rows
-    reciprocity: float
-    """The share of neighbours that return the choice. Hubs and noise lower it."""
     eigenvalues: Array
     vectors: Array
+    n_neighbors: int = 0
     view: View | None = None
+
+    @property
+    def reciprocity(self) -> float:
+        """The share of neighbours that return the choice. Hubs and noise lower it."""
+        return 2 - self.affinity.nnz / (self.n_neighbors * len(self.vectors))
 
     def gap(self, k: int) -> float:
         """Return the ratio of the (k+1)-th eigenvalue to the k-th."""
@@ -51,11 +55,11 @@ def vectors_for(k: int, n_rows: int) -> int:
     return min(k + min(k, _SPARE_VECTORS), n_rows)
 
 
-def analyse(name: str, affinity: Rows, n_vectors: int, seed: int, reciprocity: float = 1) -> Graph:
+def analyse(name: str, affinity: Rows, n_vectors: int, seed: int, n_neighbors: int = 0) -> Graph:
     """Return the affinity as a Graph."""
     vectors, values, _ = graph_spectrum(affinity, n_vectors, tol=_TOLERANCE, random_state=seed)
     eigenvalues = np.maximum(1 - values, _TINY_EIGENVALUE)
-    return Graph(name, affinity, reciprocity, eigenvalues, vectors.astype(np.float32, copy=False))
+    return Graph(name, affinity, eigenvalues, vectors.astype(np.float32, copy=False), n_neighbors)
 
 
 def neighbor_graphs(
@@ -66,8 +70,7 @@ def neighbor_graphs(
     found = nearest_neighbors(rows, counts[-1] + 1, metric=metric)
     for count in counts:
         affinity = symmetrize(neighbor_weights(found, count, metric).graph())
-        reciprocity = 2 - affinity.nnz / (count * len(rows))
-        yield analyse(f"{count} neighbours", affinity, min(n_vectors, len(rows)), seed, reciprocity)
+        yield analyse(f"{count} neighbours", affinity, min(n_vectors, len(rows)), seed, count)
 
 
 def view_graphs(view: View, counts: Iterable[int], n_vectors: int, seed: int) -> Iterator[Graph]:

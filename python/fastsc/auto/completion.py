@@ -1,16 +1,21 @@
 """Missing entries, completed from a subspace whose dimension is chosen on held-out entries."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import linalg
 
 from fastsc._arrays import Array
 from fastsc.blocks import matmul
+from fastsc.pipeline.flats import Flat
 
 _HELD_OUT = 0.1
 _RANKS = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40, 50, 64)
 _PATIENCE = 2  # Ranks tried past the best one.
 _STEPS_PER_RANK = 5
 _FINAL_STEPS = 25
+_RIDGE = 1e-4  # For rows with fewer known entries than the flat has dimensions.
+_BLOCK_ENTRIES = 2**22
 
 
 def _refit(filled: Array, unknown: Array, basis: Array, steps: int) -> Array:
@@ -66,4 +71,21 @@ def complete_by_cluster(
     for label in np.unique(labels):
         rows = labels == label
         filled[rows] = complete(start[rows], missing[rows], rng)
+    return filled
+
+
+def complete_from_flats(X: Array, unknown: Array, flats: Sequence[Flat]) -> Array:
+    """Return X with each row's `unknown` entries taken from the flat nearest to its known ones."""
+    filled, damaged = X.astype(np.float64), np.flatnonzero(unknown.any(axis=1))
+    widest = max(1, *(flat.basis.size for flat in flats))
+    for rows in np.array_split(damaged, 1 + len(damaged) * widest // _BLOCK_ENTRIES):
+        known, least = ~unknown[rows], np.full(len(rows), np.inf)
+        for basis, offset, _ in flats:
+            centred = (X[rows] - offset) * known
+            normal = (basis.T * known[:, None, :]) @ basis + _RIDGE * np.eye(basis.shape[1])
+            fitted = np.linalg.solve(normal, (centred @ basis)[..., None])[..., 0] @ basis.T
+            errors = (((centred - fitted) * known) ** 2).sum(axis=1)
+            better = errors < least
+            filled[rows[better]] = np.where(known, X[rows], fitted + offset)[better]
+            least = np.minimum(least, errors)
     return filled

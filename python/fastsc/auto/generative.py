@@ -4,17 +4,18 @@ Graphs fail where subspaces cross, blobs touch or outliers bridge them; a mixtur
 the best possible. On other data it is badly wrong, so it must first pass a test of fit.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from fastsc._arrays import Array
-from fastsc.auto.candidates import Graph, cut
+from fastsc.auto.candidates import Graph, cut, neighbor_graphs
 from fastsc.auto.mixture import Mixture, MixtureFitter
-from fastsc.auto.table import Table, is_white
-from fastsc.blocks import nearest_neighbors
+from fastsc.auto.table import Table
+from fastsc.blocks import nearest_neighbors, normalize_rows
+from fastsc.pipeline.flats import is_white
 
-_FREE_UP_TO = 20  # Dimensions in which free covariances are affordable, and subspaces may crowd.
+FREE_UP_TO = 20  # Dimensions in which free covariances are affordable, and subspaces may crowd.
 _MAX_TIED = 0.2
 _MAX_BACKGROUND = 0.35
 _MAX_CROWDING = 0.08
@@ -31,6 +32,16 @@ def can_model(table: Table, k: int) -> bool:
     ordered = np.sort(table.rows[:500], axis=0)
     run = max(2, int(_MAX_TIED * len(ordered)))
     return len(table) >= 10 * k and not (ordered[run:] == ordered[:-run]).any()
+
+
+def _starting_graphs(rows: Array, n_vectors: int, seed: int) -> list[Graph]:
+    """Return the graphs that EM starts from: of angles and, where EM is cheap, of distances."""
+    angles = neighbor_graphs(normalize_rows(rows), "abs_dot", [10], n_vectors, seed)
+    distances = neighbor_graphs(rows, "euclidean", [10], n_vectors, seed)
+    return [
+        *(angles if rows.shape[1] > 1 else ()),
+        *(() if rows.shape[1] > FREE_UP_TO else distances),
+    ]
 
 
 def _spacing(rows: Array) -> float:
@@ -51,15 +62,22 @@ def _crowding(fitter: MixtureFitter, mixture: Mixture, rng: np.random.Generator)
     return _spacing(np.vstack(draws)) - _spacing(fitter.rows[mixture.inliers])
 
 
-def _is_flat(rows: Array) -> bool:
-    """Whether the rows' spectrum falls off a cliff onto white noise."""
+def flat_dimension(rows: Array) -> float:
+    """Return where the rows' spectrum falls off a cliff onto white noise; infinity if nowhere."""
+    if len(rows) <= _NEIGHBOR or rows.shape[1] < 2:
+        return np.inf
     energies = np.linalg.svd(rows - rows.mean(axis=0), compute_uv=False)[: len(rows) - 1] ** 2
-    if len(energies) < 2:
-        return False
     energies += 1e-9 * energies[0]
     drops = energies[:-1] / energies[1:]
-    dimension = drops.argmax() + 1
-    return drops.max() >= _CLIFF and is_white(energies[dimension:], len(rows))
+    dimension = int(drops.argmax()) + 1
+    thin = drops.max() >= _CLIFF and is_white(energies[dimension:], len(rows))
+    return dimension if thin else np.inf
+
+
+def widest_flat(rows: Array, mixture: Mixture) -> float:
+    """Return the largest dimension of the mixture's clusters; infinity unless all are thin."""
+    labels = np.where(mixture.inliers, mixture.labels, -1)
+    return max(flat_dimension(rows[labels == label]) for label in range(mixture.n_clusters))
 
 
 def _is_sound(mixture: Mixture) -> bool:
@@ -70,21 +88,18 @@ def _is_sound(mixture: Mixture) -> bool:
 
 
 def _fits(fitter: MixtureFitter, mixture: Mixture, rng: np.random.Generator) -> bool:
-    if not _is_sound(mixture):
-        return False
-    if _crowding(fitter, mixture, rng) < _MAX_CROWDING:
-        return True
     # On a thin flat, it does not matter how the rows are spread within it.
-    labels = np.where(mixture.inliers, mixture.labels, -1)
-    clusters = (fitter.rows[labels == label] for label in range(mixture.n_clusters))
-    return all(len(rows) > _NEIGHBOR and _is_flat(rows) for rows in clusters)
+    return (
+        _crowding(fitter, mixture, rng) < _MAX_CROWDING
+        or widest_flat(fitter.rows, mixture) < np.inf
+    )
 
 
 def _from_too_many(
     fitter: MixtureFitter, graphs: Iterable[Graph], sizes: range, seed: int
 ) -> Iterable[Mixture]:
     """Yield mixtures of the given sizes, pruned from a cut of each graph into too many pieces."""
-    free = fitter.rows.shape[1] <= _FREE_UP_TO
+    free = fitter.rows.shape[1] <= FREE_UP_TO
     for graph in graphs:
         pieces = min(2 * sizes[-1] + 1, len(graph.eigenvalues) - 1)
         for mixture in fitter.prune(cut(graph, pieces, seed, 1, spare=False).labels, free):
@@ -94,21 +109,21 @@ def _from_too_many(
                 break
 
 
-def fit_mixtures(
-    table: Table, start: Array, graphs: Sequence[Graph], sizes: range, seed: int
-) -> list[Mixture]:
+def fit_mixtures(rows: Array, start: Array, sizes: range, seed: int) -> list[Mixture]:
     """Return mixtures with the given numbers of clusters, best first, or none if the best misfits.
 
-    EM starts from the partition `start`, and from finer cuts of the `graphs`.
+    EM starts from the partition `start`, and from finer cuts of the rows' graphs.
     """
-    fitter, rng = MixtureFitter(table.distances.rows), np.random.default_rng(seed)
-    if fitter.rows.shape[1] > _FREE_UP_TO:
+    fitter, rng = MixtureFitter(rows), np.random.default_rng(seed)
+    if fitter.rows.shape[1] > FREE_UP_TO:
         # Each round is dear here, and the graphs are seldom far off, so look before going on.
         first = fitter.refine(start, iterations=2)
         if not _is_sound(first) or _crowding(fitter, first, rng) > _HOPELESS_CROWDING:
             return []
-        graphs = graphs[:1]
+    graphs = _starting_graphs(rows, 2 * sizes[-1] + 2, seed)
     mixtures = [fitter.refine(start), *_from_too_many(fitter, graphs, sizes, seed)]
-    mixtures = [mixture for mixture in mixtures if mixture.n_clusters in sizes]
+    mixtures = [
+        mixture for mixture in mixtures if mixture.n_clusters in sizes and _is_sound(mixture)
+    ]
     mixtures.sort(key=lambda mixture: -mixture.evidence)
     return mixtures if mixtures and _fits(fitter, mixtures[0], rng) else []

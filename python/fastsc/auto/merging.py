@@ -1,43 +1,24 @@
 """Choosing among candidates without labels, and merging the chosen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from fastsc._arrays import Array, Rows
 from fastsc.auto.candidates import Candidate, cut, neighbor_graphs, vectors_for
 from fastsc.auto.components import components
-from fastsc.auto.mixture import Mixture
 from fastsc.auto.partitions import indicators, mutual_information, rand_indices
 from fastsc.auto.table import Table
 from fastsc.auto.transforms import weigh_by_rarity
+from fastsc.auto.verdict import Verdict
 from fastsc.blocks import kmeans, matmul, normalize_rows
 
 _VOTING_SHARE = 1 / 3
-_DECISIVE_GAP = 8
+DECISIVE_GAP = 8
 _SMALLEST_SHARE = 1 / 12  # Of the mean cluster size; anything smaller may be a few stray rows.
 _UNANIMOUS = 0.95
 _TOPIC_ROUNDS = 10
 _MAX_FUSED_NEIGHBORS = 300
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """A clustering, the reason for it, and the candidates behind it."""
-
-    labels: Array
-    embedding: Array
-    affinity: Rows
-    reason: str
-    voters: Sequence[Candidate] = ()
-    """The candidates that had a say, best first."""
-    n_candidates: int = 0
-    decisive: bool = False
-    mixture: Mixture | None = None
-    table: Table | None = None
-    count_scores: dict[int, float] | None = None
-    """If the number of clusters was chosen, the evidence for each: higher is better."""
 
 
 def merit(partitions: Sequence[Array], *measures: Sequence[float] | Array) -> Array:
@@ -62,7 +43,7 @@ def is_decisive(candidate: Candidate, k: int) -> bool:
     """Whether the graph falls apart into exactly `k` sizeable pieces."""
     smallest = np.bincount(candidate.labels, minlength=k).min()
     sizeable = smallest >= _SMALLEST_SHARE * len(candidate.labels) / k
-    return bool(sizeable and candidate.graph.gap(k) >= _DECISIVE_GAP)
+    return bool(sizeable and candidate.graph.gap(k) >= DECISIVE_GAP)
 
 
 def _best_first(candidates: Sequence[Candidate]) -> list[Candidate]:

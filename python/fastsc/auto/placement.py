@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsc._arrays import Array, Rows
-from fastsc.auto.merging import Verdict
 from fastsc.auto.mixture import Gaussians, squared_deviations
 from fastsc.auto.partitions import indicators
-from fastsc.auto.table import Frame
+from fastsc.auto.table import Frame, Table
+from fastsc.auto.verdict import Verdict
 from fastsc.auto.views import Lens, View, neighbor_weights
 from fastsc.blocks import matmul, nearest_neighbors
 from fastsc.pipeline.cluster_model import ClusterModel
@@ -65,18 +65,35 @@ class JudgedModel(ClusterModel):
 
 def _judge(verdict: Verdict) -> NeighborVote | Likelihood | None:
     if verdict.mixture is not None and verdict.table is not None:
-        return Likelihood(verdict.table.distances.lens, verdict.mixture.gaussians)
+        return Likelihood(verdict.table.points.lens, verdict.mixture.gaussians)
     views = {view.name: view for voter in verdict.voters if (view := voter.graph.view)}
     return NeighborVote(list(views.values())[:_VIEWS], verdict.labels) if views else None
 
 
-def model_clusters(rows: Rows, verdict: Verdict) -> ClusterModel:
-    """Return the model of the verdict's clusters, which are numbered without gaps."""
-    labels = verdict.labels
+def _strangeness(verdict: Verdict, table: Table) -> Array | None:
+    """Return outlier scores for rows that flats do not describe, or None to use the flats'."""
+    if verdict.mixture is not None and table.points is table.distances:
+        deviations = squared_deviations(table.points.rows, verdict.mixture.gaussians)
+        return np.sqrt(deviations[verdict.labels, np.arange(len(table))])
+    if table.few_dimensions or table.frame.rescales:
+        count = min(2 * _NEIGHBORS, len(table) - 1)
+        return nearest_neighbors(table.distances.rows, count).values.mean(axis=1)
+    return None
+
+
+def model_clusters(rows: Rows, verdict: Verdict) -> tuple[ClusterModel, Array | None]:
+    """Return the model of the verdict's clusters, and outlier scores if its flats give poor ones.
+
+    The clusters must be numbered without gaps.
+    """
+    labels, table = verdict.labels, verdict.table
     if verdict.mixture is not None:
         labels = np.where(verdict.mixture.inliers, labels, -1)
-    model = ClusterModel.fit(rows, labels, affine=True)
-    judge = _judge(verdict)
-    if model.rows is None or judge is None or verdict.table is None:
-        return model
-    return JudgedModel(model.flats, True, frame=verdict.table.frame, judge=judge)
+    model, judge = ClusterModel.fit(rows, labels, affine=True), _judge(verdict)
+    if judge is None or table is None:
+        return model, None
+    # Long blobs in the plane pass for lines, but end where lines do not.
+    if model.rows is None and not table.few_dimensions and not table.frame.rescales:
+        return model, None
+    judged = JudgedModel(model.flats, True, frame=table.frame, judge=judge)
+    return judged, _strangeness(verdict, table)

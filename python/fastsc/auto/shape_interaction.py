@@ -8,8 +8,8 @@ import numpy as np
 
 from fastsc.auto.candidates import analyse, cut
 from fastsc.auto.components import components
-from fastsc.auto.merging import Verdict
 from fastsc.auto.table import Table
+from fastsc.auto.verdict import Verdict
 from fastsc.blocks import gram, normalize_rows
 
 _MAX_DIMENSION = 4  # Of one cluster, its offset included.

@@ -11,12 +11,14 @@ from fastsc._arrays import Array, Rows, as_rows, to_dense
 from fastsc.auto.components import Components, components
 from fastsc.auto.transforms import Transform, learn_transforms, weigh_by_rarity
 from fastsc.auto.views import View, direction_views, point_view
+from fastsc.auto.workers import side_by_side
 from fastsc.blocks import normalize_rows
 
 _MOSTLY_ZERO = 0.1  # Below this share of non-zeros, the rows are stored sparse.
 _UNLIKE_UNITS = 20  # The ratio of column spreads beyond which small columns would go unheard.
 _PLAIN_RANK = 64
 _VIEW_RANK = 200
+_MAX_SIGNAL = 20
 FEW_DIMENSIONS = 3  # In so few, angles alone lose too much of the picture.
 
 
@@ -30,12 +32,6 @@ def column_units(X: Array) -> Array:
     if typical.max() < _UNLIKE_UNITS * np.quantile(typical, 0.25, method="lower"):
         return np.ones_like(spreads)
     return np.where(spreads > 0, spreads, 1)
-
-
-def is_white(energies: Array, n_rows: float, slack: float = 2) -> bool:
-    """Whether falling energies are as level as those of white noise, give or take `slack`."""
-    edge = (1 + np.sqrt(len(energies) / n_rows)) ** 2  # Marchenko and Pastur's.
-    return bool(energies[0] <= slack * edge * energies.mean())
 
 
 class Frame(NamedTuple):
@@ -68,8 +64,8 @@ class Table:
         Leading components of the centred rows; absent if `mostly_zero`.
     holds_counts : bool
         Whether the rows are mostly zero and never negative, as counts of words or genes are.
-    few_dimensions : int
-        The at most three dimensions that the rows fill, noise aside; 0 if they fill more.
+    few_dimensions : bool
+        Whether the rows fill at most three dimensions, faint noise aside.
     """
 
     def __init__(self, X: Rows, seed: int) -> None:
@@ -80,7 +76,7 @@ class Table:
         self.frame = Frame(varying, np.ones(len(varying)), self.mostly_zero)
         self.rows: Rows = self.frame(X)
         self.holds_counts = self.mostly_zero and bool(self.rows.min() >= 0)
-        self.few_dimensions = 0
+        self.few_dimensions, self._signal_rank = False, 0
         if self.mostly_zero:
             return
         self._decompose()
@@ -100,18 +96,31 @@ class Table:
 
     @cached_property
     def distances(self) -> View:
-        """The view of plain distances, with components of mean square 1."""
-        energies = self.plain.energies
-        weights = np.full(len(energies), np.sqrt(len(self) / energies.mean()))
-        return point_view("distances", self.plain, weights, self._centre)
+        """The view of plain distances."""
+        return self._leading("distances", len(self.plain.energies))
+
+    @cached_property
+    def signal(self) -> View | None:
+        """Distances in the leading components, if they stand out of white noise."""
+        rank = self._signal_rank
+        return self._leading(f"distances in {rank} components", rank) if rank else None
+
+    @property
+    def points(self) -> View:
+        """The view in which to model the rows' density."""
+        return self.signal if self.few_dimensions and self.signal else self.distances
+
+    def _leading(self, name: str, rank: int) -> View:
+        """Return leading components, scaled alike to a mean square of 1."""
+        weights = np.full(rank, np.sqrt(len(self) / self.plain.energies[:rank].mean()))
+        return point_view(name, self.plain, weights, self._centre)
 
     def views(self, k: int) -> Iterator[View]:
         """Yield the views in which to look for about `k` clusters."""
         if self.few_dimensions:
-            weights = self.distances.lens.weights[: self.few_dimensions]
-            yield point_view("distances", self.plain, weights, self._centre)
-            if 1 < self.few_dimensions == self.rows.shape[1] and not self.frame.rescales:
-                spreads, axes = self.rows.std(axis=0), np.eye(self.few_dimensions)
+            yield self.points
+            if 1 < self.rows.shape[1] <= FEW_DIMENSIONS and not self.frame.rescales:
+                spreads, axes = self.rows.std(axis=0), np.eye(self.rows.shape[1])
                 basis = Components(self.rows - self._centre, len(self) * spreads**2, axes)
                 yield point_view("standardised distances", basis, 1 / spreads, self._centre)
             return
@@ -119,15 +128,21 @@ class Table:
             yield from direction_views(transform, basis, k, self.holds_counts)
         if not self.mostly_zero:
             yield self.distances
+        if self.signal:
+            yield self.signal
 
     @cached_property
     def _bases(self) -> list[tuple[Transform, Components]]:
         X = self.rows.astype(np.float32, copy=False)
-        transforms = [weigh_by_rarity(X)] if self.holds_counts else learn_transforms(X, self._rng)
-        return [
-            (transform, components(normalize_rows(transform(X)), _VIEW_RANK, self._rng))
-            for transform in transforms
-        ]
+        counts = self.holds_counts
+        transforms = [weigh_by_rarity(X)] if counts else list(learn_transforms(X, self._rng))
+        jobs = list(zip(transforms, self._rng.spawn(len(transforms)), strict=True))
+
+        def decompose(job: tuple[Transform, np.random.Generator]) -> tuple[Transform, Components]:
+            transform, rng = job
+            return transform, components(normalize_rows(transform(X)), _VIEW_RANK, rng)
+
+        return side_by_side(decompose, jobs, "Finding components")
 
     def _decompose(self) -> None:
         self._centre = self.rows.mean(axis=0, dtype=np.float64)
@@ -135,10 +150,14 @@ class Table:
         self._energy = float(np.vdot(centred, centred))
         self.plain = components(centred, _PLAIN_RANK, self._rng)
         energies = self.plain.energies
-        self.few_dimensions = len(energies) if len(energies) <= FEW_DIMENSIONS else 0
-        for rank in range(1, min(FEW_DIMENSIONS, len(energies) - 3) + 1):
-            stands_out = not is_white(energies[rank - 1 :], len(self))
-            if stands_out and is_white(energies[rank:], len(self), slack=1.1):
-                if self.energy_beyond(rank) < 0.5:
-                    self.few_dimensions = rank
-                break
+        # The largest energy that white noise would show beyond each rank: Marchenko and Pastur's.
+        ranks = np.arange(min(_MAX_SIGNAL, len(energies) - 3) + 1)
+        n_rows, n_columns = len(self) - ranks, centred.shape[1] - ranks
+        beyond = self._energy - np.r_[0, np.cumsum(energies)][ranks]
+        edges = beyond * (n_rows**-0.5 + n_columns**-0.5) ** 2
+        rank = self._signal_rank = next(iter(ranks[energies[ranks] <= 1.05 * edges]), 0)
+        self.few_dimensions = len(energies) <= FEW_DIMENSIONS or bool(
+            0 < rank <= FEW_DIMENSIONS
+            and energies[rank - 1] > 1.5 * edges[rank]
+            and self.energy_beyond(rank) < 0.5
+        )

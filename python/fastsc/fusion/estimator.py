@@ -7,8 +7,8 @@ import numpy as np
 
 from fastsc._arrays import Array, Csr, Rows
 from fastsc._runtime import draw_seed, execution
-from fastsc.auto.merging import Verdict
 from fastsc.auto.search import search
+from fastsc.auto.verdict import Verdict
 from fastsc.blocks.affinity import symmetrize
 from fastsc.blocks.laplacians import check_adjacency
 from fastsc.blocks.neighbors import nearest_neighbors
@@ -132,7 +132,7 @@ class Fusing(SubspaceEstimator):
             return _cut_topics(prepared.rows, self._feasible(prepared, k), most, seed)
         found = self._search(self._prepare(prepared.rows), None, seed)
         verdict = _cut_topics(prepared.rows, int(found.labels.max()) + 1, most, seed)
-        return replace(verdict, count_scores=found.count_scores)
+        return replace(verdict, count=found.count)
 
     def _feasible(self, prepared: Prepared, k: int) -> int:
         return self._feasible_clusters(prepared) if self.n_clusters else min(k, len(prepared.kept))

@@ -17,8 +17,12 @@ _ROUNDING = 1e-6
 # A gap ends the signal if values drop by _GAP, from above _FAINT times the largest, to a tail whose
 # top is within _FLAT_TAIL of its median, as that of noise is.
 _GAP, _FAINT, _FLAT_TAIL = 1.8, 1e-3, 3.0
+# After more than _FEW values, a drop from so low marks constant columns, not the end of the signal.
+_FEW, _FAINT_IF_MANY = 16, 0.1
 # Without a gap, keep this share of the energy, in at most this many dimensions.
 _ENERGY, _MAX_GUESS = 0.95, 30
+# A stray's distance or leverage is _FAR times the median; its leverage, within these bounds too.
+_FAR, _OWNING, _TRIMMING_ROUNDS = 4, (0.3, 0.9), 2
 _BLOCK_ENTRIES = 2**22
 
 
@@ -36,13 +40,20 @@ def choose_dimension(singular_values: Array) -> tuple[int, bool]:
     if len(singular_values) == 0 or singular_values[0] == 0:
         return 0, True
     values = np.maximum(singular_values / singular_values[0], _ROUNDING)
-    drops = values[:-1] / values[1:] * (values[:-1] >= _FAINT)
+    least = np.where(np.arange(len(values) - 1) < _FEW, _FAINT, _FAINT_IF_MANY)
+    drops = values[:-1] / values[1:] * (values[:-1] >= least)
     for dimension in np.argsort(-drops)[: np.count_nonzero(drops >= _GAP)] + 1:
         if values[dimension] <= _FLAT_TAIL * np.median(values[dimension:]):
             return int(dimension), True
     energy = np.cumsum(values**2)
     enough = int(np.searchsorted(energy, _ENERGY * energy[-1])) + 1
     return max(1, min(enough, len(values) // 2, _MAX_GUESS)), False
+
+
+def is_white(energies: Array, n_rows: float, slack: float = 2) -> bool:
+    """Whether falling energies are as level as those of white noise, give or take `slack`."""
+    edge = (1 + np.sqrt(len(energies) / n_rows)) ** 2  # Marchenko and Pastur's.
+    return bool(energies[0] <= slack * edge * energies.mean())
 
 
 def fit_flat(X: Rows, *, affine: bool, dimension: int | None = None) -> Flat:
@@ -52,18 +63,50 @@ def fit_flat(X: Rows, *, affine: bool, dimension: int | None = None) -> Flat:
     enough = max(_SAMPLE_ROWS, 2 * (dimension or 0))
     sampled = min(n, d) > enough
     sample = X[np.linspace(0, n - 1, enough).astype(int)] if sampled else X
-    sample = to_dense(sample) - offset if affine else sample.astype(np.float64)
     wide = sample.shape[0] < d
-    squares, vectors = linalg.eigh(gram(sample if wide else sample.T), driver="evd")
+    # Wide sparse rows are centred through their products, so that they stay sparse.
+    centred_late = affine and wide and sparse.issparse(X)
+    sample = to_dense(sample) - offset if affine and not centred_late else sample.astype(np.float64)
+    products = gram(sample if wide else sample.T)
+    if centred_late:
+        shifts = sample @ offset
+        products += offset @ offset - shifts - shifts[:, None]
+    squares, vectors = linalg.eigh(products, driver="evd")
     values = np.sqrt(np.maximum(squares[::-1], 0))[: min(n - affine, d)]
-    dimension, has_gap = choose_dimension(values) if dimension is None else (dimension, True)
+    has_gap = True
+    if dimension is None:
+        dimension, has_gap = choose_dimension(values)
+        if affine and not has_gap and is_white(values**2, max(sample.shape), slack=1.1):
+            dimension = 0  # A round blob.
     basis = vectors[:, ::-1][:, :dimension]
     if wide:
-        basis = matmul(sample.T, basis)
+        basis = matmul(sample.T, basis) - np.outer(centred_late * offset, basis.sum(axis=0))
     if sampled:  # One step of subspace iteration brings in the other rows.
         scores = matmul(X, basis.astype(X.dtype)) - offset @ basis
         basis = matmul(X.T, scores.astype(X.dtype)) - np.outer(offset, scores.sum(axis=0))
     return Flat(np.ascontiguousarray(np.linalg.qr(basis)[0]), offset, has_gap)
+
+
+def fit_flat_robustly(X: Rows, *, affine: bool) -> Flat:
+    """Return the subspace of the rows, leaving out strays.
+
+    A stray lies far from the subspace, or has bent it so far as to own one of its directions.
+    """
+    flat = fit_flat(X, affine=affine)
+    for _ in range(_TRIMMING_ROUNDS):
+        distances = flat_distances(X, [flat])[:, 0]
+        scores = matmul(X, flat.basis.astype(X.dtype)) - flat.offset @ flat.basis
+        energies = (scores**2).sum(axis=0)
+        leverages = scores**2 @ (1 / np.maximum(energies, 1e-300))
+        rounding = _ROUNDING * np.sqrt(energies.sum() / len(scores))
+        usual = np.median(leverages)
+        strays = distances > _FAR * max(np.median(distances), rounding)
+        strays |= (leverages > np.clip(_FAR * usual, *_OWNING)) & (usual < _OWNING[0] + 0.1)
+        if not 0 < strays.mean() < 0.4:
+            break
+        X = X[~strays]
+        flat = fit_flat(X, affine=affine)
+    return flat
 
 
 def flat_distances(X: Rows, flats: Sequence[Flat]) -> Array:

@@ -1,0 +1,189 @@
+"""Choosing the number of clusters, and telling whether there are any."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastsc._arrays import Array
+from fastsc.auto.candidates import Graph, cut, neighbor_graphs, view_graphs
+from fastsc.auto.generative import FREE_UP_TO, can_model, fit_mixtures, flat_dimension, widest_flat
+from fastsc.auto.merging import DECISIVE_GAP, is_decisive
+from fastsc.auto.mixture import Mixture
+from fastsc.auto.partitions import rand_indices
+from fastsc.auto.table import Table
+from fastsc.auto.verdict import Count
+from fastsc.auto.views import View
+from fastsc.auto.workers import side_by_side
+from fastsc.blocks import normalize_rows
+
+MIN_ROWS = 10
+_ROWS_PER_CLUSTER = 4
+_LIMITS = (50, 200)  # The second is for graphs that are still falling apart at the first.
+_LOOSE_EIGENVALUE = 0.03
+_GRID = (2, 3, 4, 5, 6, 8, 10, 12, 15, 19, 24, 30, 38, 48)
+_RESOLUTION = 1.5  # Of the modularity: higher favours more clusters.
+_COST_OF_DETAIL = 0.1  # Tiny clusters are near-copies, on which all graphs agree too easily.
+_UNANIMOUS = 0.95
+_FEW_GRAPHS = 4  # So few agree too easily.
+_VISIBLE_GAP = 2
+_LIKE_NOISE = 0.7
+_DIP = 0.6  # The density between two blobs, relative to that of the fainter.
+_NOISIER = 5  # How much thicker, in variance, a whole flat may be than its pieces.
+_FEW_GAUSSIANS = 6  # EM finds few clusters more surely when it is not offered many.
+_MAX_GAUSSIANS = 20
+
+
+def _best(scores: dict[int, float]) -> int:
+    return max(scores, key=scores.__getitem__)
+
+
+def _best_third(values: Sequence[float]) -> float:
+    return float(np.sort(values)[-max(1, len(values) // 3) :].mean())
+
+
+def _probe(table: Table, seed: int) -> tuple[list[Graph], int]:
+    """Return a graph of each view, and the most clusters that their spectra can tell."""
+    n_rows = len(table)
+    counts = [10, 20] if table.few_dimensions else [10 if n_rows >= 1000 else 7]
+    counts = [min(count, n_rows // 3) for count in counts]
+    for allowed in _LIMITS:
+        limit = min(allowed, n_rows // _ROWS_PER_CLUSTER)
+
+        def graphs_of(view: View, limit: int = limit) -> list[Graph]:
+            return list(view_graphs(view, counts, limit + 1 + limit // 6, seed))
+
+        found = side_by_side(graphs_of, list(table.views(limit // 4)), "Counting clusters")
+        graphs = [graph for each in found for graph in each]
+        last = np.median([graph.eigenvalues[limit] for graph in graphs])
+        if limit < allowed or last > _LOOSE_EIGENVALUE / (10 if table.few_dimensions else 1):
+            break
+    return graphs, limit
+
+
+def _gaps(graphs: Sequence[Graph], limit: int) -> dict[int, float]:
+    """Score each count by its eigengaps. Of two that are beyond doubt, the finer wins."""
+    return {
+        k: float(np.log([min(graph.gap(k), 2 * DECISIVE_GAP) for graph in graphs]).mean() + k / 1e4)
+        for k in range(2, limit + 1)
+    }
+
+
+def _falls_apart(graphs: Sequence[Graph], k: int, seed: int) -> bool:
+    wide = [graph for graph in graphs if graph.gap(k) >= DECISIVE_GAP]
+    return 2 * sum(is_decisive(cut(graph, k, seed, 1), k) for graph in wide) >= len(graphs)
+
+
+def _quality(graphs: Sequence[Graph], k: int, seed: int) -> tuple[float, float]:
+    """Return how well the graphs cut into `k` clusters, and how far they agree on them."""
+    cuts = [cut(graph, k, seed, n_init=1) for graph in graphs]
+    modularities = [
+        1 - each.leakage - _RESOLUTION * ((np.bincount(each.labels) / len(each.labels)) ** 2).sum()
+        for each in cuts
+    ]
+    indices = rand_indices([each.labels for each in cuts])
+    agreement = _best_third((indices.sum(axis=1) - 1) / max(1, len(cuts) - 1))
+    return _best_third(modularities) + agreement - _COST_OF_DETAIL * float(np.log(k)), agreement
+
+
+def _by_quality(graphs: Sequence[Graph], gaps: dict[int, float], seed: int) -> Count:
+    """Try a coarse grid and the widest gaps, then the counts around the best."""
+    results: dict[int, tuple[float, float]] = {}
+
+    def best_with(counts: Sequence[int]) -> int:
+        new = sorted(set(counts) & gaps.keys() - results.keys())
+        found = side_by_side(lambda k: _quality(graphs, k, seed), new, "Comparing counts")
+        results.update(zip(new, found, strict=True))
+        return max(results, key=results.__getitem__)
+
+    widest = sorted(gaps, key=lambda k: -k * gaps[k])[:2]
+    k = best_with([*_GRID, *widest, _best(gaps)])
+    k = best_with([k - 1, k + 1, round(0.9 * k), round(1.1 * k)])
+    scores = {count: results[count][0] for count in sorted(results)}
+    clear = results[k][1] >= _UNANIMOUS and k == _best(gaps) and len(graphs) > _FEW_GRAPHS
+    return Count(k, scores, "modularity plus agreement", "clear" if clear else "unclear")
+
+
+def _is_like_noise(graph: Graph, k: int, seed: int) -> bool:
+    """Whether the graph is as hard to cut as that of a featureless cloud of the same extent."""
+    assert graph.view is not None
+    rows, metric = graph.view.rows, graph.view.metric
+    cloud = np.random.default_rng(seed).uniform(-(3**0.5), 3**0.5, rows.shape) * rows.std(axis=0)
+    cloud = (cloud + rows.mean(axis=0)).astype(rows.dtype)
+    cloud = cloud if metric == "euclidean" else normalize_rows(cloud)
+    (null,) = neighbor_graphs(cloud, metric, [graph.n_neighbors], k + 1, seed)
+    return bool(graph.eigenvalues[:k].sum() > _LIKE_NOISE * null.eigenvalues[:k].sum())
+
+
+def _stand_apart(rows: Array, mixture: Mixture) -> bool:
+    """Whether the rows thin out between any two clusters that touch. Those of one shape don't."""
+    shared = mixture.memberships[:-1] @ mixture.memberships[:-1].T
+    means, labels = mixture.gaussians.means, np.where(mixture.inliers, mixture.labels, -1)
+    for a, b in np.argwhere(np.triu(shared, 1) > 0.2):
+        line = means[b] - means[a]
+        places = (rows[(labels == a) | (labels == b)] - means[a]) @ line / (line @ line + 1e-30)
+        counts = (np.abs(places[:, None] - [0, 1, 0.35, 0.5, 0.65]) < 0.15).sum(axis=0)
+        if counts[2:].min() >= _DIP * counts[:2].min():
+            return False
+    return True
+
+
+def _credible(rows: Array, mixtures: Sequence[Mixture]) -> Mixture | None:
+    """Return the fewest thin flats that explain the rows, or else the best blobs if they are apart.
+
+    BIC alone would cut up any flat whose rows are not Gaussian.
+    """
+    best = mixtures[0]
+    allowed = min(best.gaussians.dimensions.max(), flat_dimension(rows) - 1)
+    noise = _NOISIER * np.median(best.gaussians.variances[:, -1])
+    for mixture in sorted(mixtures, key=lambda mixture: mixture.n_clusters):
+        as_thin = mixture.gaussians.variances[:, -1].max() <= noise
+        if as_thin and mixture.inliers.mean() > 0.9 and widest_flat(rows, mixture) <= allowed:
+            return mixture
+    return best if _stand_apart(rows, best) else None
+
+
+def _by_mixture(table: Table, count: Count, graph: Graph, seed: int) -> Count | None:
+    """Return the count of a mixture of blobs and flats, if one fits."""
+    least = count.k if count.clarity == "clear" else 1
+    most = min(count.k + _FEW_GAUSSIANS, _MAX_GAUSSIANS, len(table) // 15)
+    if most <= least or not can_model(table, most):
+        return None
+    small = table.points.rows.shape[1] <= FREE_UP_TO
+    view = table.points if small or table.signal is None else table.signal
+    if view.rows.shape[1] > FREE_UP_TO:
+        return None
+    for limit in sorted({min(most, least - 1 + _FEW_GAUSSIANS), most}):
+        start = cut(graph, min(count.k, limit), seed).labels
+        mixtures = fit_mixtures(view.rows, start, range(least, limit + 1), seed)
+        chosen = _credible(view.rows, mixtures) if mixtures else None
+        if chosen is not None and (chosen.n_clusters < limit or limit == most):
+            scores = {each.n_clusters: each.evidence / len(table) for each in reversed(mixtures)}
+            if chosen is not mixtures[0]:  # Finer ones only cut its flats up.
+                scores = {k: score for k, score in scores.items() if k <= chosen.n_clusters}
+            scores = {k: float(scores[k]) for k in sorted(scores)}
+            return Count(chosen.n_clusters, scores, "BIC per row", "clear")
+    return None
+
+
+def choose_count(table: Table, seed: int) -> Count:
+    """Return the number of clusters that a table of at least `MIN_ROWS` rows shows."""
+    graphs, limit = _probe(table, seed)
+    gaps = _gaps(graphs, limit)
+    if _falls_apart(graphs, k := _best(gaps), seed):
+        count = Count(k, gaps, "log eigengap", "clear")
+        # One piece may stand far off, while the others part less sharply but as surely.
+        finer = {other: gap for other, gap in gaps.items() if other > k}
+        if finer and len(graphs) > _FEW_GRAPHS and max(finer.values()) > np.log(_VISIBLE_GAP):
+            closer = _by_quality(graphs, finer, seed)
+            count = closer if closer.clarity == "clear" else count
+    else:
+        count = _by_quality(graphs, gaps, seed)
+    # A mixture tells apart flats that cross and blobs that touch, which a graph cannot.
+    modelled = _by_mixture(table, count, graphs[-1], seed)
+    if count.clarity == "clear":
+        return modelled if modelled and modelled.k > count.k else count
+    if modelled and modelled.k > 1:
+        return modelled
+    if all(_is_like_noise(graph, count.k, seed) for graph in (graphs[0], graphs[-1])):
+        return (modelled or count)._replace(k=1, clarity="no clusters")
+    return count

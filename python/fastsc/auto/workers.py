@@ -1,0 +1,29 @@
+"""Whole candidates side by side: a small graph cannot keep several threads busy by itself."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from fastsc import _core
+from fastsc._runtime import execution, track
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def side_by_side(function: Callable[[T], R], items: Sequence[T], stage: str) -> list[R]:
+    """Return the function's result for each item, sharing the threads out among the items."""
+    threads = _core.thread_count()
+    workers = min(threads, len(items))
+    if workers <= 1:
+        return [function(item) for item in track(items, stage, len(items))]
+
+    def run(item: T) -> R:
+        with execution(threads // workers, verbose=False):
+            return function(item)
+
+    pool = ThreadPoolExecutor(workers)
+    try:
+        return list(track(pool.map(run, items), stage, len(items)))
+    finally:
+        pool.shutdown(cancel_futures=True)
