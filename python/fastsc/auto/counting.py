@@ -128,18 +128,20 @@ def _stand_apart(rows: Array, mixture: Mixture) -> bool:
 
 
 def _credible(rows: Array, mixtures: Sequence[Mixture]) -> Mixture | None:
-    """Return the fewest thin flats that explain the rows, or else the best blobs if they are apart.
+    """Return the best mixture if its clusters stand apart, or else the fewest thin flats.
 
     BIC alone would cut up any flat whose rows are not Gaussian.
     """
     best = mixtures[0]
+    if _stand_apart(rows, best):
+        return best
     allowed = min(best.gaussians.dimensions.max(), flat_dimension(rows) - 1)
     noise = _NOISIER * np.median(best.gaussians.variances[:, -1])
     for mixture in sorted(mixtures, key=lambda mixture: mixture.n_clusters):
         as_thin = mixture.gaussians.variances[:, -1].max() <= noise
         if as_thin and mixture.inliers.mean() > 0.9 and widest_flat(rows, mixture) <= allowed:
             return mixture
-    return best if _stand_apart(rows, best) else None
+    return None
 
 
 def _by_mixture(table: Table, count: Count, graph: Graph, seed: int) -> Count | None:
