@@ -151,3 +151,8 @@ def test_a_method_with_a_spatial_term_gets_the_pixels_and_their_grid():
 @pytest.mark.parametrize("shape", [(1, 1, 3), (1, 9, 3), (40, 40, 3)])
 def test_a_blank_photograph_is_one_segment(shape):
     assert apps.segment_photo(np.full(shape, 90, np.uint8)).sizes.tolist() == [shape[0] * shape[1]]
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 6), (20, 20, 4)])
+def test_a_blank_cube_is_one_class(shape):
+    assert apps.segment_cube(np.ones(shape)).sizes.tolist() == [shape[0] * shape[1]]

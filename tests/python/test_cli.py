@@ -246,3 +246,11 @@ def test_any_method_takes_a_file_of_views(run, method):
     fitted = json.loads(run(f"cluster views.npz -k 3 -m {method} --json --save model.npz").out)
     assert fitted["scores"]["accuracy"] > 0.98
     assert json.loads(run("predict model.npz views.npz --json").out)["scores"]["accuracy"] > 0.98
+
+
+def test_a_gap_is_located_and_can_be_filled(run, table):
+    table.loc[4, "f2"] = np.nan
+    table.to_csv("data.csv", index=False)
+    assert "row 6, column 'f2'" in run("cluster data.csv -k 3 -q").err
+    filled = json.loads(run("cluster data.csv -k 3 --set missing=impute --json").out)
+    assert filled["scores"]["accuracy"] == 1

@@ -4,7 +4,6 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-from matplotlib.patheffects import withStroke
 
 from fastsc._arrays import Array
 from fastsc.apps.result import Result
@@ -75,6 +74,8 @@ def name_ticks(axis: Any, names: Any, positions: Any = None, **style: Any) -> No
 
 def write_on(ax: Any, x: float, y: float, text: Any) -> None:
     """Write a cluster's number beside a point, so that it can be read on any ground."""
+    from matplotlib.patheffects import withStroke  # Slow to load, and a saved map needs no text.
+
     outline = [withStroke(linewidth=2.5, foreground="white")]
     style = {"size": 9, "weight": "bold", "path_effects": outline}
     ax.annotate(str(text), (x, y), (4, 4), textcoords="offset points", **style)
