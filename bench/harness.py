@@ -72,6 +72,22 @@ def fashion() -> tuple[Any, Any]:
     return read("images-idx3", 16).reshape(-1, 784), read("labels-idx1", 8)
 
 
+def topics(n: int, d: int, k: int, words: int = 100, own_share: float = 0.3) -> tuple[Any, Any]:
+    """Return made-up documents as sparse counts, and their topics.
+
+    Words follow Zipf's law. A share of each document's follows its topic's own ranking of them.
+    """
+    rng = np.random.default_rng(0)
+    y, weights = rng.integers(k, size=n), 1 / np.arange(50, d + 50)
+    rankings = np.array([rng.permutation(d) for _ in range(k + 1)], np.int32)
+    ranks = rng.choice(d, (n, words), p=weights / weights.sum())
+    columns = rankings[np.where(rng.random((n, words)) < own_share, y[:, None], k), ranks]
+    parts = np.ones(columns.size, np.float32), columns.ravel(), np.arange(n + 1) * words
+    X = sparse.csr_array(parts, shape=(n, d))
+    X.sum_duplicates()
+    return X, y
+
+
 def timed(call: Callable[[], T], repeats: int = 3) -> tuple[float, T]:
     """Return the least wall time of `repeats` calls, and the last result."""
     times = []

@@ -2,6 +2,7 @@ from . import apps as apps
 from . import blocks as blocks
 from . import datasets as datasets
 from . import io as io
+from . import large as large
 from . import linalg as linalg
 from . import metrics as metrics
 from . import pipeline as pipeline

@@ -1,5 +1,6 @@
 """The array types that the core takes, and the one conversion to them."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -52,3 +53,10 @@ def as_rows_pair(X: Rows, other: Rows | None) -> tuple[Rows, Rows]:
 def to_dense(X: Rows) -> Array:
     """Return X as a NumPy array."""
     return X.toarray() if hasattr(X, "toarray") else np.asarray(X)
+
+
+def stack_rows(parts: Sequence[Rows]) -> Rows:
+    """Return the rows of the parts, one under another: sparse if any part is."""
+    if any(sparse.issparse(part) for part in parts):
+        return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+    return np.concatenate(parts)

@@ -6,6 +6,8 @@ from typing import Any
 # Module: the package that provides it, and the extra of fastsc that installs that package.
 _PROVIDERS = {
     "anndata": ("anndata", "cells"),
+    "dask": ("dask[array,distributed]", "dask"),
+    "distributed": ("dask[array,distributed]", "dask"),
     "h5py": ("h5py", "hdf5"),
     "jinja2": ("jinja2", "plot"),
     "matplotlib": ("matplotlib", "plot"),

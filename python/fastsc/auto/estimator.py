@@ -16,11 +16,12 @@ from fastsc.auto.placement import model_clusters
 from fastsc.auto.search import search
 from fastsc.auto.verdict import Verdict
 from fastsc.fusion.estimator import Fusing
+from fastsc.large.estimator import AnySize
 from fastsc.pipeline.parameters import Count
 from fastsc.pipeline.prepare import Prepared
 
 
-class SubspaceClustering(Fusing):
+class SubspaceClustering(AnySize, Fusing):
     """Cluster any rows, with nothing to tune. Start here.
 
     It builds a few dozen cheap neighbour graphs, judges them without labels, and merges the best.

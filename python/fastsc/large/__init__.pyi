@@ -1,0 +1,1 @@
+from .distributed import on_cluster as on_cluster
