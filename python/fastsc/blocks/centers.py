@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastsc import _core
-from fastsc._arrays import Array, Rows, as_rows, to_dense
+from fastsc._arrays import Array, Rows, as_rows, as_rows_pair, to_dense
 from fastsc._runtime import Convergence, Seed, block, draw_seed
 
 
@@ -42,3 +42,14 @@ def kmeans(
         X, n_clusters, start, n_init, max_iter, tol, draw_seed(random_state)
     )
     return KMeansResult(labels, centers, inertia, Convergence(*convergence))
+
+
+@block
+def nearest_centers(X: Rows, centers: Array) -> Array:
+    """Return the number of the centre nearest to each row, the lowest of equals.
+
+    >>> nearest_centers([[0.0], [4.0], [9.0]], [[10.0], [1.0]]).tolist()
+    [1, 1, 0]
+    """
+    X, centers = as_rows_pair(to_dense(X), centers)
+    return kmeans(X, len(centers), init=centers, max_iter=0, random_state=0).labels
