@@ -18,6 +18,13 @@
 #include <fastsc/optimize/prox.hpp>
 #include <fastsc/optimize/shrinker.hpp>
 #include <fastsc/prepare/rows.hpp>
+#include <fastsc/projected/clique.hpp>
+#include <fastsc/projected/dbscan.hpp>
+#include <fastsc/projected/dip.hpp>
+#include <fastsc/projected/four_c.hpp>
+#include <fastsc/projected/grid.hpp>
+#include <fastsc/projected/proclus.hpp>
+#include <fastsc/projected/subclu.hpp>
 #include <fastsc/represent/coders.hpp>
 #include <fastsc/represent/ridge.hpp>
 #include <fastsc/search/neighbors.hpp>

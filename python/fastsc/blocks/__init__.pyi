@@ -5,9 +5,12 @@ from .affinity import cosine_affinity as cosine_affinity
 from .affinity import keep_largest as keep_largest
 from .affinity import symmetrize as symmetrize
 from .centers import kmeans as kmeans
+from .centers import nearest_centers as nearest_centers
 from .coders import elastic_net_codes as elastic_net_codes
 from .coders import omp_codes as omp_codes
 from .coders import ridge_codes as ridge_codes
+from .density import dbscan as dbscan
+from .density import dip_test as dip_test
 from .laplacians import hypergraph_laplacian as hypergraph_laplacian
 from .laplacians import laplacian as laplacian
 from .laplacians import lle_laplacian as lle_laplacian
