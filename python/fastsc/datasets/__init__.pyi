@@ -1,1 +1,3 @@
+from .planted import make_axis_parallel_clusters as make_axis_parallel_clusters
+from .planted import make_correlation_clusters as make_correlation_clusters
 from .subspaces import make_subspaces as make_subspaces

@@ -9,3 +9,7 @@ from .labels import kappa as kappa
 from .labels import normalized_mutual_information as normalized_mutual_information
 from .labels import pair_scores as pair_scores
 from .labels import purity as purity
+from .overlapping import e4sc as e4sc
+from .overlapping import overlapping_f1 as overlapping_f1
+from .overlapping import rnia as rnia
+from .overlapping import subspace_clustering_error as subspace_clustering_error
