@@ -16,6 +16,13 @@ from .blocks.spectral import spectral_clustering as spectral_clustering
 from .blocks.spectral import spectral_embedding as spectral_embedding
 from .lowrank.lrr import LRR as LRR
 from .lowrank.lsr import LSR as LSR
+from .projected.clique import CLIQUE as CLIQUE
+from .projected.four_c import FourC as FourC
+from .projected.nrkmeans import NrKMeans as NrKMeans
+from .projected.orclus import ORCLUS as ORCLUS
+from .projected.proclus import PROCLUS as PROCLUS
+from .projected.subclu import SUBCLU as SUBCLU
+from .projected.subkmeans import SubKMeans as SubKMeans
 from .scalable.kfsc import KFSC as KFSC
 from .scalable.lsc import LSC as LSC
 from .scalable.s5c import S5C as S5C
