@@ -117,3 +117,20 @@ def test_convergence_ends_under_the_tolerance(fitted, ax):
     )
     residuals = plot.convergence(model, ax=ax).lines[0].get_ydata()
     assert residuals[0] > model.tol >= residuals[-1]
+
+
+def test_cliques_box_holds_the_dense_rows(ax):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(1000, 6))
+    X[:400, [1, 4]] = rng.uniform(0.42, 0.47, size=(400, 2))
+    plot.boxes(fastsc.CLIQUE().fit(X), X, ax=ax)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("column 2", "column 5")
+    np.testing.assert_allclose(ax.patches[0].get_bbox().extents, [0.4, 0.4, 0.5, 0.5], atol=0.01)
+
+
+def test_a_flat_is_drawn_on_its_line(ax):
+    t = np.linspace(0, 1, 200)
+    X = np.column_stack([t, 3 - 0.5 * t])
+    x, y = plot.flats(fastsc.FourC().fit(X), X, ax=ax).lines[0].get_data()
+    np.testing.assert_allclose(y, 3 - 0.5 * x)
+    assert np.ptp(x) > 0.95
