@@ -6,6 +6,7 @@
 #include <cmath>
 #include <fastsc/core/random.hpp>
 #include <fastsc/core/types.hpp>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -22,12 +23,8 @@ inline std::vector<Case>& cases() {
   return all;
 }
 
-struct Failure {
-  std::string what;
-};
-
 inline void check(bool holds, const std::string& claim, int line) {
-  if (!holds) throw Failure{"line " + std::to_string(line) + ": " + claim};
+  if (!holds) throw std::runtime_error("line " + std::to_string(line) + ": " + claim);
 }
 
 template <class Exception, class Call>

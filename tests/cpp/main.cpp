@@ -18,8 +18,6 @@ int main(int argc, char** argv) {
         force_isa(isa);
         test.run();
         continue;
-      } catch (const test::Failure& error) {
-        failure = error.what;
       } catch (const std::exception& error) {
         failure = error.what();
       }
