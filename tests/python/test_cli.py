@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from app_problems import counted_cells, stripes, texts
+from distributed import LocalCluster
 from fastsc.cli import main
 from fastsc.cli.methods import find_method, parse_settings
 from fastsc.metrics import accuracy
@@ -254,3 +255,24 @@ def test_a_gap_is_located_and_can_be_filled(run, table):
     assert "row 6, column 'f2'" in run("cluster data.csv -k 3 -q").err
     filled = json.loads(run("cluster data.csv -k 3 --set missing=impute --json").out)
     assert filled["scores"]["accuracy"] == 1
+
+
+def test_every_grouping_is_written(run):
+    grid = np.array([[a, b] for a in (0, 5, 10) for b in (0, 8)] * 5)
+    np.save("grid.npy", grid)
+    run("cluster grid.npy -m NrKMeans --set n_clusters=3,2 -o labels.csv")
+    labels = read("labels.csv")
+    assert accuracy(grid[:, 0], labels.label) == accuracy(grid[:, 1], labels.label_2) == 1
+
+
+def test_a_scheduler_fits_and_predicts(run, table):
+    no_dashboard = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    settings = {"host": "127.0.0.1", "protocol": "tcp", "scheduler_kwargs": no_dashboard}
+    with LocalCluster(n_workers=1, processes=False, silence_logs=50, **settings) as cluster:
+        there = f"--scheduler {cluster.scheduler_address} --json"
+        fitted = json.loads(run(f"cluster data.csv -k 3 --save model.npz {there}").out)
+        again = json.loads(run(f"predict model.npz data.csv {there}").out)
+        assert "default method" in run(f"cluster data.csv -k 3 -m ensc {there}").err
+        assert cluster.scheduler.n_tasks > 0
+    assert fitted["scores"]["accuracy"] == 1
+    assert again["labels"] == fitted["labels"]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,15 @@ def estimator(
     return clone(model or fastsc.SubspaceClustering()).set_params(**given)
 
 
+def placed(rows: Rows, scheduler: str | None, model: Estimator) -> AbstractContextManager[Rows]:
+    """Return a context with the rows on a Dask cluster or, without a `scheduler`, as they are."""
+    if scheduler is None:
+        return nullcontext(rows)
+    if isinstance(rows, list) or not isinstance(model, fastsc.SubspaceClustering):
+        raise ValueError("`scheduler` takes the default method, and one matrix.")
+    return fastsc.large.on_cluster(rows, scheduler)
+
+
 def fit(
     data: Dataset,
     model: Estimator,
@@ -75,9 +85,6 @@ def fit(
 ) -> Result:
     """Fit `rows`, and hand each input row the label of the one that `fitted_rows` names for it."""
     labels = model.fit(rows, **side_information).labels_
-    if labels.ndim == 2:
-        steps.append(f"Of the {labels.shape[1]} groupings found, the labels give the first.")
-        labels = labels[:, 0]
     fitted_rows = np.arange(data.n_rows) if fitted_rows is None else fitted_rows
     labels = np.append(labels, -1).astype(np.int32)  # The last serves the fitted row -1.
     return Result(data, model, labels[fitted_rows], fitted_rows, steps)

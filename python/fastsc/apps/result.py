@@ -75,7 +75,13 @@ class Result:
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each input row, with its id, `label`, confidence and outlier score."""
-        return label_table(self.data, {"label": self.row_labels, **self.per_row()})
+        columns = {"label": self.row_labels}
+        if (rows := self.fitted_rows) is not None:
+            for number, labels in enumerate(
+                np.transpose(getattr(self.model, "labelings_", []))[1:], 2
+            ):
+                columns[f"label_{number}"] = np.where(rows >= 0, labels[rows], -1)
+        return label_table(self.data, columns | self.per_row())
 
     def scored_rows(self) -> tuple[Array, Array]:
         """Return the known classes and the labels of the rows that have both."""

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from fastsc._arrays import Array, Rows
-from fastsc.apps.fitting import as_dataset
+from fastsc.apps.fitting import as_dataset, placed
 from fastsc.apps.result import Result
 from fastsc.apps.scaling import log_expression, side_by_side, weighted_terms
 from fastsc.io.dataset import Dataset, distinct
@@ -53,10 +53,11 @@ def load_like(model: Estimator, path: Path, options: dict[str, Any]) -> Dataset:
     return load(path, **usual | {name: x for name, x in options.items() if x is not None})
 
 
-def predict(model: Estimator, data: Any) -> Result:
+def predict(model: Estimator, data: Any, *, scheduler: str | None = None) -> Result:
     """Label new rows, documents, images or cells with an application's fitted model.
 
     Named columns are matched by name, so their order does not matter and further ones are left out.
+    `scheduler` is the address of a Dask scheduler to do the work.
     """
     _check_predicts(model)
     known = _input_of(model)
@@ -79,8 +80,8 @@ def predict(model: Estimator, data: Any) -> Result:
         X = weighted_terms(X, known["idf"])
     if hasattr(model, "feature_names_in_") and X.shape[1] == model.n_features_in_:
         X = pd.DataFrame(X.toarray() if sparse.issparse(X) else X, columns=model.feature_names_in_)
-    labels = model.predict(X)
-    return Result(data, model, labels if labels.ndim == 1 else labels[:, 0], steps=steps)
+    with placed(X, scheduler, model) as rows:
+        return Result(data, model, np.asarray(model.predict(rows)), steps=steps)
 
 
 def _in_order(X: Rows, names: list[str], known: dict[str, Any], steps: list[str]) -> Rows:

@@ -95,6 +95,7 @@ _output = click.option(
     multiple=True,
     help="Write the labels: .csv, .tsv, .npy, .h5ad, .png (of a scene), or - for stdout.",
 )
+_scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 _report = click.option("--report", type=_OUTPUT, help="Write an HTML page with pictures.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 _quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress, only warnings.")
@@ -115,6 +116,7 @@ def fastsc() -> None:
 @click.argument("file", type=_INPUT)
 @_method
 @_fitting
+@_scheduler
 @_output
 @_report
 @click.option("--markers", type=_OUTPUT, help="Write each cluster's marking features as CSV.")
@@ -140,6 +142,7 @@ def cluster(**arguments: Any) -> None:
 @_output
 @_json
 @_quiet
+@_scheduler
 @_reading
 def predict(**arguments: Any) -> None:
     """Label new rows with a model from `fastsc cluster --save`.

@@ -112,6 +112,7 @@ def cluster(
     report: Path | None,
     markers: Path | None,
     save: Path | None,
+    scheduler: str | None,
     as_json: bool,
     quiet: bool,
     **source: Any,
@@ -127,6 +128,10 @@ def cluster(
         raise ValueError(f"{type(model).__name__} needs the number of clusters: give -k.")
     if save:
         stored.check_storable(job.data, model, bool(job.side_information))
+    if scheduler:
+        if job.application is not apps.cluster_table:
+            raise ValueError("--scheduler applies to a table only (see --as).")
+        job.side_information["scheduler"] = scheduler
     deliver = _Delivery(outputs, as_json, quiet, report, markers, save)
     deliver.check(job.data)
     deliver(lambda: job.run(model, {} if model else parameters))
@@ -152,6 +157,7 @@ def predict(
     model: Path,
     file: Path,
     outputs: tuple[Path, ...],
+    scheduler: str | None,
     as_json: bool,
     quiet: bool,
     **reading: Any,
@@ -163,7 +169,7 @@ def predict(
     _progress(quiet)(data.summary())
     deliver = _Delivery(outputs or (() if as_json else (files.STDOUT,)), as_json, quiet)
     deliver.check(data)
-    deliver(lambda: apps.predict(fitted, data))
+    deliver(lambda: apps.predict(fitted, data, scheduler=scheduler))
 
 
 @dataclasses.dataclass

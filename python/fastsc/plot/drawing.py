@@ -43,9 +43,8 @@ def attribute(fitted: Any, name: str) -> Any:
 
 
 def labels_of(fitted: Any) -> Array:
-    """Return the labels of the fitted rows; of several groupings, the first."""
-    labels = attribute(fitted, "labels_")
-    return labels if labels.ndim == 1 else labels[:, 0]
+    """Return the labels of the fitted rows."""
+    return attribute(fitted, "labels_")
 
 
 def colours(labels: Any) -> Array:
