@@ -66,6 +66,11 @@ class Memory:
         kept = [self.latest(STRAY, _MAX_STRAYS), *(self.latest(each, quota) for each in present)]
         return self.only(np.sort(np.concatenate(kept)))
 
+    def without_old(self, ids: list[int], count: int) -> Self:
+        """Return the memory with only the last `count` rows of these clusters."""
+        others = np.flatnonzero(~np.isin(self.ids, ids))
+        return self.only(np.sort(np.concatenate([others, *(self.latest(i, count) for i in ids)])))
+
     def only(self, positions: Array) -> Self:
         """Return the memory with these of its rows."""
         ids, times = self.ids[positions], self.times[positions]

@@ -5,6 +5,7 @@ their rows have moved. The full search runs again only then, while the first row
 when rows that fit no cluster pile up.
 """
 
+import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -54,16 +55,15 @@ def _flat_limit(flat: Flat, rows: Rows) -> float:
 
 
 def match_ids(old: Array, labels: Array, next_id: int) -> Array:
-    """Return an id for each new cluster: the old one that it most continues, or a fresh one."""
-    present, columns = np.unique(old, return_inverse=True)
+    """Give each new cluster the old id that it most continues, and fresh ids to any left over."""
+    known = old != STRAY
+    present, columns = np.unique(old[known], return_inverse=True)
     shared = np.zeros((labels.max() + 1, len(present)))
-    np.add.at(shared, (labels, columns), 1)
-    newcomers = shared[:, present == STRAY].sum(axis=1) > _MOSTLY * shared.sum(axis=1)
-    shared[:, present == STRAY] = shared[newcomers] = 0
+    np.add.at(shared, (labels[known], columns), 1)
+    clusters, columns = linear_sum_assignment(-shared)
     ids = np.full(len(shared), STRAY)
-    for cluster, column in zip(*linear_sum_assignment(-shared), strict=True):
-        ids[cluster] = present[column] if shared[cluster, column] else STRAY
-    ids[ids == STRAY] = next_id + np.arange(np.count_nonzero(ids == STRAY))
+    ids[clusters] = present[columns]
+    ids[ids == STRAY] = next_id + np.arange(len(ids) - len(clusters))
     return ids
 
 
@@ -93,7 +93,8 @@ class Stream:
             self._adopt(self._search(self._early_count()))
         elif is_flats_alone(owner.cluster_model_):
             self._follow(np.flatnonzero(np.isin(owner.cluster_ids_, active)))
-        elif self._has_moved():
+        elif moved := self._moved_clusters():
+            self._memory = self._memory.without_old(moved, _LEAST_WINDOW)
             self._adopt(self._search(owner.n_clusters_))
         owner.memory_ = self._memory
         result = assess(owner.cluster_model_, owner._scale(rows)).astype(np.float64)
@@ -159,13 +160,13 @@ class Stream:
                 flats[label] = fit_flat(rows, affine=True, dimension=flat.basis.shape[1])
         self._owner._use_model(ClusterModel(flats, True), self._owner.cluster_ids_)
 
-    def _has_moved(self) -> bool:
+    def _moved_clusters(self) -> list[int]:
         """Compare each cluster's latest rows with the first that came after the last search.
 
         Rows that the model was fitted to would not do as the standard: they lie too close to it.
         """
         owner, memory = self._owner, self._memory
-        usual, moved = dict(memory.usual or {}), False
+        usual, moved = dict(memory.usual or {}), []
         fresh = memory.ids[memory.times >= memory.searched_at]
         for label, cluster_id in enumerate(owner.cluster_ids_.tolist()):
             if np.count_nonzero(fresh == cluster_id) < min(_WITNESSES, memory.quota):
@@ -174,10 +175,11 @@ class Stream:
             flat, chance = owner.cluster_model_.flats[label], 3 * np.sqrt(2 / rows.shape[0])
             distances, (centre, radius) = flat_distances(rows, [flat]), _centre_and_radius(rows)
             limit = _GROWTH * distances.mean() + 1.5 * chance * distances.std() + 1e-3 * radius
-            moved |= distances.mean() > usual.setdefault(cluster_id, float(limit))
-            moved |= np.linalg.norm(centre - flat.offset) > (_SHIFT + chance) * radius + 1e-6
+            turned = distances.mean() > usual.setdefault(cluster_id, float(limit))
+            if turned or np.linalg.norm(centre - flat.offset) > (_SHIFT + chance) * radius + 1e-6:
+                moved.append(cluster_id)
         self._memory = replace(memory, usual=usual)
-        return bool(moved)
+        return moved
 
     def _new_islands(self) -> int:
         strays = self._memory.ids == STRAY
@@ -192,22 +194,33 @@ class Stream:
 
     def _search_for_newcomers(self, islands: int) -> None:
         owner = self._owner
-        found = self._search(None)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The rows show no clusters")  # It is only a proposal.
+            found = self._search(None)
         if not (found.decisive_ and found.n_clusters_ >= owner.n_clusters_ + islands):
             count = owner.n_clusters_ + (islands if owner.n_clusters is None else 0)
             found = found if found.n_clusters_ == count else self._search(count)
-        self._adopt(found)
+        self._adopt(found, settle_strays=islands > 0)
 
     def _search(self, n_clusters: int | None) -> "AnySize":
         return self._owner._fit_copy(self._memory.rows, n_clusters, self._memory.seed)
 
-    def _adopt(self, found: "AnySize") -> None:
+    def _adopt(self, found: "AnySize", settle_strays: bool = False) -> None:
+        """Go on with a search's model. Strays that it gave to old clusters wait, unless settled.
+
+        They may be the first rows of a cluster that is still too small to be found.
+        """
         memory = self._memory
         ids = match_ids(memory.ids, found.labels_, memory.next_id)
         order = np.argsort(ids)
         self._owner._take_findings(found)
         self._owner._use_model(self._select(found.cluster_model_, order), ids[order])
-        self._memory = memory.after_search(ids[found.labels_], ids.max() >= memory.next_id)
+        row_ids = ids[found.labels_]
+        if not settle_strays:
+            strays = memory.ids == STRAY
+            theirs = np.bincount(found.labels_, strays) > _MOSTLY * np.bincount(found.labels_)
+            row_ids[strays & ~theirs[found.labels_]] = STRAY
+        self._memory = memory.after_search(row_ids, ids.max() >= memory.next_id)
 
     @staticmethod
     def _select(model: ClusterModel, order: Array) -> ClusterModel:
