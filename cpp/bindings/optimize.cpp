@@ -70,6 +70,11 @@ void bind(py::module_& module) {
            [](Solver& solver, Index j, PenaltyFields<T> penalty) {
              solver.copy(j).penalty = to_penalty<T>(penalty);
            })
+      .def("reweight",
+           [](Solver& solver, Index j, double weight, double offset) {
+             solver.copy(j).penalty.weight = weight;
+             solver.copy(j).reweighting = offset;
+           })
       .def("code", &Solver::code, kView)
       .def(
           "copy", [](Solver& solver, Index j) -> auto& { return solver.copy(j).value; }, kView)

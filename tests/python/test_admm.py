@@ -1,6 +1,7 @@
 import cvxpy as cp
 import fastsc
 import numpy as np
+import oracles
 import pytest
 from fastsc.blocks import Admm, CustomPenalty, Schedule, l1, l21, nuclear, smoothness, squares
 from fastsc.linalg import Factored
@@ -21,19 +22,12 @@ LOSSES = {
 
 
 def samples(n=N, d=5, seed=0):
-    X = np.random.default_rng(seed).normal(size=(n, d))
-    return X / np.linalg.norm(X, axis=1, keepdims=True)
+    return oracles.unit_rows(n, d, seed)
 
 
-def check_optimal(solver, objective, constraints=lambda C: []):
-    found = np.asarray(solver.solve(50_000).solution())
+def check_optimal(solver, *problem):
+    oracles.check_optimal(np.asarray(solver.solve(50_000).solution()), *problem)
     assert solver.convergence.converged
-    C = cp.Variable(found.shape)
-    problem = cp.Problem(cp.Minimize(objective(C)), constraints(C))
-    best = problem.solve("CLARABEL")
-    C.value = found
-    assert problem.objective.value == pytest.approx(best, rel=1e-4)
-    assert all(np.max(constraint.violation()) < 1e-4 for constraint in problem.constraints)
 
 
 @pytest.mark.parametrize("affine", [False, True])

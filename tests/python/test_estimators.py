@@ -18,6 +18,9 @@ SELF_EXPRESSIVE = [name for name, cls in ESTIMATORS.items() if issubclass(cls, S
 
 # Methods whose model has no room for check_clustering's blobs in the plane.
 NOT_FOR_BLOBS = {
+    "L12L21SC": "a few atoms span the plane, and all rows share them",
+    "LCLpSSC": "in the plane a code needs only one neighbour, so the graph falls apart",
+    "SSCSLp": "any two rows span the plane, and a concave penalty asks for no nearer ones",
     "SSCOMP": "any two rows span the plane, so greedy codes ignore the blobs",
 }
 

@@ -16,6 +16,7 @@
 #include <fastsc/linalg/svd.hpp>
 #include <fastsc/optimize/admm.hpp>
 #include <fastsc/optimize/prox.hpp>
+#include <fastsc/optimize/row_codes.hpp>
 #include <fastsc/optimize/shrinker.hpp>
 #include <fastsc/prepare/rows.hpp>
 #include <fastsc/projected/clique.hpp>

@@ -14,6 +14,8 @@ constexpr Index kBlock = 16;
 constexpr Index kScouts = 8;
 // Steps before "no further value is over the threshold" is believed.
 constexpr Index kMinThresholdSteps = 3;
+// The step at which the number of values over the threshold is estimated.
+constexpr Index kEstimateStep = 6;
 // An eigenproblem of order m costs about this many m^3 multiply-adds of a product.
 constexpr double kEigenCost = 10;
 
@@ -80,6 +82,11 @@ class Lanczos {
   [[nodiscard]] Matrix<T> vectors(Index count) const {
     return multiply<T>(Matrix<T>(ritz_.vectors.leftCols(count).template cast<T>()), basis(),
                        Transpose::left);
+  }
+  /// An estimate of how many of G's eigenvalues are as large as the first `count` Ritz values, by
+  /// Gauss quadrature. It needs the random first block, so it holds until a restart.
+  [[nodiscard]] double multiplicity(Index count) const {
+    return ritz_.vectors.topLeftCorner(kBlock, count).squaredNorm() / kBlock * G_.size;
   }
   /// Shrinks the basis to the leading Ritz vectors. Their residuals lie in the next block.
   void restart(Index count) {
@@ -166,7 +173,8 @@ RitzPairs<T> block_lanczos(const GramOperator<T>& G, Triplets wanted, const SvdO
     const Index capacity = 4 * (count + width) + 8 * kBlock;
     const double check_cost = kEigenCost * size * size * size;
     const bool is_last = lanczos.is_complete() || step >= options.max_iter;
-    const bool is_due = size >= capacity || unchecked_cost > 4 * check_cost ||
+    const bool is_due = size >= capacity || (!by_count && step <= kEstimateStep) ||
+                        unchecked_cost > 4 * check_cost ||
                         (5 * size >= 6 * checked_size && (start.rows() > 0 || size >= 2 * count));
     if (by_count && size < count) continue;
     if (!is_last && !is_due) continue;
@@ -176,7 +184,11 @@ RitzPairs<T> block_lanczos(const GramOperator<T>& G, Triplets wanted, const SvdO
 
     const Vector<double>& values = lanczos.extract();
     if (!by_count) count = std::min<Index>(wanted.count, (values.array() > floor).count());
-    if (too_dear(count)) return {.over_budget = true};
+    const bool can_estimate =
+        !by_count && start.rows() == 0 && step == kEstimateStep && size >= kBlock;
+    if (too_dear(count) ||
+        (can_estimate && too_dear(static_cast<Index>(lanczos.multiplicity(count) / 2))))
+      return {.over_budget = true};
     const double noise = kEpsilon<T> * values[0] + std::numeric_limits<double>::min();
     const auto relative = [&](Index i) {
       return lanczos.residual(i) / std::max(values[i], noise / options.tol);

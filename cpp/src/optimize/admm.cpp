@@ -197,6 +197,10 @@ void Admm<T>::update_copy(Index j, const Matrix<T>* given) {
   const Matrix<T>& original = is_error(j) ? misfit_ : code_;
   const Index rows = original.rows();
   const Index cols = original.cols();
+  if (copy.reweighting > 0) {
+    require(copy.penalty.lift == Lift::entries, "only a penalty on entries can be reweighted");
+    copy.penalty.weights.resize(rows, cols);
+  }
   const Prox<T> prox(copy.penalty, 1 / copy.schedule.mu, rows, cols);
   Matrix<T> whole;
   if (given == nullptr && !prox.separates_rows()) {
@@ -218,6 +222,10 @@ void Admm<T>::update_copy(Index j, const Matrix<T>* given) {
     for (Index i = tile.begin; i < tile.end; ++i) {
       write_prox_input(j, i, input.data());
       if (given == nullptr) {
+        if (copy.reweighting > 0) {
+          copy.penalty.weights.row(i) =
+              (copy.value.row(i).array().abs() + static_cast<T>(copy.reweighting)).inverse();
+        }
         shrunk = input;
         prox.apply_to_row(i, {shrunk.data(), static_cast<std::size_t>(cols)});
       }

@@ -10,11 +10,12 @@ namespace fastsc {
 namespace {
 
 // An operator without a closed form costs several powers an entry, so for large float matrices it
-// is interpolated. The leading bits of a float number its segment: 32 an octave, from 2^-32 to 2^8.
+// is interpolated. The leading bits of a float number its segment: 16 an octave, from 2^-32 to 2^8.
 constexpr Index kMinTabulatedEntries = 20000;
-constexpr unsigned kSegmentShift = 18;
+constexpr unsigned kSegmentShift = 19;
+constexpr std::uint32_t kSegmentFloats = 1U << kSegmentShift;
 constexpr std::uint32_t kFirstSegment = std::bit_cast<std::uint32_t>(0x1p-32F) >> kSegmentShift;
-constexpr std::uint32_t kSegments = 40 * 32;
+constexpr std::uint32_t kSegments = 40 * 16;
 constexpr double kInterpolationError = 2e-5;
 
 template <class T>
@@ -79,11 +80,14 @@ void Prox<T>::tabulate() {
     double right = penalty_.shrinker(knot(tile.begin), t_);
     for (Index k = tile.begin; k < tile.end; ++k) {
       const double left = std::exchange(right, penalty_.shrinker(knot(k + 1), t_));
-      const double slope = (right - left) / (knot(k + 1) - knot(k));
-      const double middle = (knot(k) + knot(k + 1)) / 2;
-      const double error = std::abs(penalty_.shrinker(middle, t_) - (left + right) / 2);
-      table_[k] = {static_cast<float>(left - slope * knot(k)),
-                   static_cast<float>(error <= kInterpolationError * middle ? slope : -1)};
+      const double width = knot(k + 1) - knot(k);
+      const double middle = penalty_.shrinker(knot(k) + width / 2, t_);
+      const double bend = 2 * (left - 2 * middle + right);
+      const double rise = right - left - bend;
+      const double quarter = penalty_.shrinker(knot(k) + width / 4, t_);
+      const double error = std::abs(left + rise / 4 + bend / 16 - quarter);
+      table_[k] = {static_cast<float>(error <= kInterpolationError * knot(k) ? left : -1),
+                   static_cast<float>(rise), static_cast<float>(bend)};
     }
   });
 }
@@ -117,10 +121,12 @@ void Prox<T>::shrink_entries(Index i, std::span<T> row) const {
     });
   }
   for (Index j = 0; j < count; ++j) {
-    const float a = std::abs(static_cast<float>(row[j]));
-    const std::uint32_t k = (std::bit_cast<std::uint32_t>(a) >> kSegmentShift) - kFirstSegment;
-    if (k < table_.size() && table_[k].slope >= 0) {
-      row[j] = std::copysign(static_cast<T>(table_[k].intercept + table_[k].slope * a), row[j]);
+    const auto bits = std::bit_cast<std::uint32_t>(std::abs(static_cast<float>(row[j])));
+    const std::uint32_t k = (bits >> kSegmentShift) - kFirstSegment;
+    if (k < table_.size() && table_[k].start >= 0) {
+      const auto [start, rise, bend] = table_[k];
+      const float along = static_cast<float>(bits % kSegmentFloats) / kSegmentFloats;
+      row[j] = std::copysign(static_cast<T>(start + along * (rise + along * bend)), row[j]);
     } else {
       row[j] = static_cast<T>(shrink_part(i * count + j, row[j]));
     }

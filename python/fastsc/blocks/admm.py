@@ -35,6 +35,11 @@ class Schedule(NamedTuple):
     max_mu: float = 1e10
 
 
+# The dual residual of a linear programme falls very slowly. This ends about 1e-3 above the least
+# objective, in a fifth of the iterations.
+_LINEAR_PROGRAMME = Schedule(10, 1.05)
+
+
 def working_dtype(tol: float) -> np.dtype[Any]:
     """Return the narrowest float that reaches a relative residual of `tol`."""
     return np.dtype(np.float32 if tol >= _LEAST_FLOAT32_TOL else np.float64)
@@ -83,10 +88,11 @@ class Admm:
         Each row of C adds up to 1.
     schedule : Schedule, one for each copy, or None, default=None
         None balances the residuals of a convex problem, and is ``Schedule(0.1, 1.1)`` otherwise.
+        With nothing but l1 terms and a `tol` from 1e-4 up, it is ``Schedule(10, 1.05)``.
     tol : float, default=1e-3
         On the relative residuals. From 1e-4 up the iteration runs in float32.
     relaxation : float or None, default=None
-        In (0, 2). None is 1.7 when all schedules balance, else 1.
+        In (0, 2). None is 1.7 for balanced schedules and for that last one, else 1.
 
     Attributes
     ----------
@@ -131,11 +137,11 @@ class Admm:
         self._check_memory(X, X if dictionary is None else dictionary)
 
         if schedule is None:
-            convex = all(term.is_convex for term in self._terms)
-            schedule = Schedule() if convex else Schedule(0.1, 1.1)
+            schedule = self._default_schedule()
         schedules = [schedule] * len(self._terms) if isinstance(schedule, Schedule) else schedule
         if relaxation is None:
-            relaxation = 1 if any(each.growth for each in schedules) else _CONVEX_RELAXATION
+            grows = schedule is not _LINEAR_PROGRAMME and any(each.growth for each in schedules)
+            relaxation = 1 if grows else _CONVEX_RELAXATION
         copies = [
             (self._fields(term), (mu, growth or 0, max_mu))
             for term, (mu, growth, max_mu) in zip(self._terms, schedules, strict=True)
@@ -215,6 +221,10 @@ class Admm:
         self._terms[j] = penalty
         self._solver.set_penalty(j, self._fields(penalty))
 
+    def reweight(self, j: int, weight: float, offset: float) -> None:
+        """From now on, weigh each entry of copy j by ``weight / (|its last value| + offset)``."""
+        self._solver.reweight(j, weight, offset)
+
     @block
     def set_data(self, X: Rows | Svd, dictionary: Rows | Svd | None = None) -> None:
         """Go on with other samples, another kernel or another dictionary."""
@@ -224,6 +234,15 @@ class Admm:
         """Return copy j as C, in factors if it was found in the row space."""
         value = self.copies[j].copy()
         return Factored(value, self._basis.T) if self._reduced else value
+
+    def _default_schedule(self) -> Schedule:
+        if not all(term.is_convex for term in self._terms):
+            return Schedule(0.1, 1.1)
+        is_linear = self._kind == _SPLIT and all(
+            isinstance(term, Penalty) and (term.shape, term.over) == ("soft", "entries")
+            for term in self._terms
+        )
+        return _LINEAR_PROGRAMME if is_linear and self.dtype == np.float32 else Schedule()
 
     def _fields(self, term: AnyPenalty) -> tuple[Any, ...]:
         return (term if isinstance(term, Penalty) else Penalty()).fields(self.dtype)

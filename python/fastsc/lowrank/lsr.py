@@ -3,7 +3,7 @@
 from fastsc._arrays import Array, Rows
 from fastsc.blocks.coders import ridge_codes
 from fastsc.pipeline.coded import Coded
-from fastsc.pipeline.parameters import Positive
+from fastsc.pipeline.parameters import Count, Positive
 
 
 class LSR(Coded):
@@ -30,6 +30,7 @@ class LSR(Coded):
 
     lam: Positive = 0.1
     zero_diagonal: bool = True
+    n_nonzero: Count | None = 10
 
     def represent(self, X: Rows) -> Array:
         return ridge_codes(X, self.lam, zero_diagonal=self.zero_diagonal)

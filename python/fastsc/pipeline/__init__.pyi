@@ -1,3 +1,4 @@
+from .alternating import Alternating as Alternating
 from .coded import Coded as Coded
 from .estimator import Estimator as Estimator
 from .regularized import Regularized as Regularized

@@ -75,23 +75,16 @@ class Coded(SelfExpressive):
         return C @ X if isinstance(C, Factored) else matmul(C, X)
 
     def _square_arrays(self) -> float:
-        return 3
+        return 3 if self.n_nonzero is None or self.similarity == "magnitude" else 0
 
     def _keep_codes(self, prepared: Prepared, C: Any) -> None:
         super()._keep_codes(prepared, C)
         if sparse.issparse(prepared.rows):
             return
         if (recovered := self.recover(prepared.rows, C)) is not None:
-            self.recovered_ = prepared.spread(recovered) * prepared.sign[:, None].astype(C.dtype)
+            self.recovered_ = prepared.restore(recovered)
 
     def _fit(self, X: Rows) -> None:
         super()._fit(X)
         if hasattr(self, "recovered_"):
-            recovered = self.recovered_.astype(X.dtype, copy=False)
-            recovered *= self.unit_ if self._is_affine() else _lengths(X)[:, None]
-            self.recovered_, self.error_ = recovered, X - recovered
-
-
-def _lengths(X: Array) -> Array:
-    """Return the rows' lengths without squaring entries, which could overflow."""
-    return np.einsum("ij,ij->i", X, normalize_rows(X))
+            self.error_ = X - self.recovered_

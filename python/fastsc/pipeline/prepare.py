@@ -1,6 +1,6 @@
 """The first stage: the distinct, scaled rows that a method sees, and the way back to all rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,11 +39,24 @@ class Prepared:
     """For each input row, -1 if it is the negative of that row, else 1."""
     unit: float = 1.0
     """What all rows were divided by, if they kept their relative lengths."""
+    lengths: Array | None = None
+    """What each input row was divided by, if they were scaled one by one."""
 
     @property
     def is_whole(self) -> bool:
         """Whether every input row is in `rows`."""
         return len(self.kept) == len(self.source)
+
+    def with_lengths(self) -> Rows:
+        """Return `rows` at the relative lengths that they had in the input."""
+        if self.lengths is None:
+            return self.rows
+        return sparse.diags_array(self.lengths[self.kept] / self.lengths.max()) @ self.rows
+
+    def restore(self, rows: Array) -> Array:
+        """Undo the preparation on a dense matrix shaped like `rows`."""
+        scale = self.sign * (self.unit if self.lengths is None else self.lengths)
+        return self.spread(rows).astype(self.rows.dtype) * scale[:, None].astype(self.rows.dtype)
 
     def spread(self, values: Array, fill: float = 0) -> Array:
         """Return one value, or row of values, for each input row. Zero rows get `fill`."""
@@ -89,7 +102,9 @@ def _merge_copies(rows: Rows, usable: Array, tolerance: float, unit: float = 1.0
 def prepare_directions(X: Rows) -> Prepared:
     """For linear models: unit rows, without zero rows or rows that repeat up to sign and scale."""
     rows = normalize_rows(X)
-    return _merge_copies(rows, squared_lengths(rows) > 0, _SAME_DIRECTION)
+    # Unlike a sum of squares, this product cannot overflow.
+    lengths = rows.multiply(X).sum(axis=1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, rows)
+    return replace(_merge_copies(rows, squared_lengths(rows) > 0, _SAME_DIRECTION), lengths=lengths)
 
 
 def prepare_points(X: Rows) -> Prepared:

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 from fastsc._arrays import Rows
 from fastsc.blocks.admm import Admm, AnyPenalty, Schedule
 from fastsc.blocks.penalties import Penalty, l1, l21, squares
+from fastsc.linalg import Svd
 from fastsc.pipeline.coded import Coded
 from fastsc.pipeline.parameters import Count, Positive
 
@@ -15,6 +16,11 @@ Loss: TypeAlias = Literal["l21", "l1", "fro"]
 def named_loss(name: Loss, weight: float) -> Penalty:
     """Return the loss that an estimator's `loss` parameter names."""
     return {"l21": l21, "l1": l1, "fro": squares}[name](weight)
+
+
+def entry_weight(X: Rows) -> float:
+    """Return a default weight for an l1 error: unit rows have l1 norms near ``sqrt(d)``."""
+    return 2 / (X.Vt if isinstance(X, Svd) else X).shape[1] ** 0.5
 
 
 class Regularized(Coded):

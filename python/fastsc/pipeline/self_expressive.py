@@ -1,16 +1,16 @@
 """The middle of the pipeline: codes, their affinity, and its spectral cut."""
 
-from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from fastsc._arrays import Array, Rows
-from fastsc._runtime import Convergence, require_memory
+from fastsc._runtime import require_memory
 from fastsc.blocks.affinity import symmetrize
 from fastsc.blocks.spectral import cut_graph
 from fastsc.linalg.factored import Factored
 from fastsc.pipeline.prepare import Prepared
+from fastsc.pipeline.rounds import report
 from fastsc.pipeline.subspace import SubspaceEstimator
 
 
@@ -60,12 +60,7 @@ class SelfExpressive(SubspaceEstimator):
         """How many n x n arrays the fit holds at its peak. It is refused if they cannot fit."""
         return 0
 
-    def _report(self, convergence: Convergence, history: Sequence[float] = ()) -> None:
-        """Record how the solver ended, and warn if it stopped short."""
-        if history:
-            self.residual_history_ = np.array(history)
-        self.n_iter_, self.residual_ = max(1, convergence.iterations), convergence.residual
-        convergence.warn_if_short(type(self).__name__)
+    _report = report
 
     def _keep_codes(self, prepared: Prepared, C: Any) -> None:
         self.representation_matrix_ = prepared.spread_codes(C)

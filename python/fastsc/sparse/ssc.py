@@ -115,4 +115,4 @@ class SSC(Regularized):
         return self.form == "noise" and not self.affine
 
     def _square_arrays(self) -> float:
-        return 0 if self._is_lasso() and self.similarity == "magnitude" else 3
+        return 0 if self._is_lasso() and self.similarity == "magnitude" else 5

@@ -58,6 +58,8 @@ class Admm {
     Schedule schedule = {};
     Matrix<T> value = {};
     Matrix<T> multiplier = {};
+    /// If positive, each step first sets the entries' weights to 1 / (|value| + reweighting).
+    double reweighting = 0;
   };
 
   Admm(DataTerm<T> data, std::vector<Copy> copies, const AdmmOptions& options);

@@ -41,10 +41,11 @@ class Prox {
   void apply(Matrix<T>& V, Svd<T>& triplets, double svd_tol) const;
 
  private:
-  /// The operator between two neighbouring knots, if it is straight there.
+  /// The operator between two neighbouring knots, as a parabola on [0, 1].
   struct Segment {
-    float intercept;
-    float slope;
+    float start;  ///< Negative if no parabola fits.
+    float rise;
+    float bend;
   };
 
   void tabulate();

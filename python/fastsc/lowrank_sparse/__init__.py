@@ -1,0 +1,1 @@
+"""Methods whose codes are both sparse and of low rank."""
