@@ -51,8 +51,9 @@ def salinas_patches() -> tuple[Any, Any]:
         cube, truth = file["cube"].astype(np.float64), file["gt"]
     pixels = cube.reshape(-1, cube.shape[2])
     pixels = pixels - pixels.mean(axis=0)
-    axes = np.linalg.eigh(pixels.T @ pixels)[1][:, :-5:-1]
-    scores = pixels @ (axes * np.sign(axes[abs(axes).argmax(axis=0), range(4)]))
+    scores = pixels @ np.linalg.eigh(pixels.T @ pixels)[1][:, :-5:-1]
+    # The signs matter once rows are scaled. These are scikit-learn's before 1.5, as in the paper.
+    scores *= np.sign(scores[abs(scores).argmax(axis=0), range(4)])
     scores = (scores - scores.min(axis=0)) / np.ptp(scores, axis=0)
     image = np.pad(scores.reshape(*truth.shape, 4), ((4, 4), (4, 4), (0, 0)), "reflect")
     patches = np.lib.stride_tricks.sliding_window_view(image, (9, 9), axis=(0, 1))[truth > 0]

@@ -25,7 +25,7 @@ NOT_FOR_BLOBS = {
 }
 
 # Methods that follow neighbours, and so need subspaces sampled this many times more densely.
-DENSER = {"LSC": 10, "SketchSSCTV": 10}
+DENSER = {"LSC": 10, "SketchSSCTV": 10, "EGCSC": 3, "EKGCSC": 6, "LapLRR": 2, "NKSSMKC": 6}
 
 
 def make(name, n_clusters=3, **parameters):

@@ -119,6 +119,20 @@ def test_a_graph_stands_in_for_useless_rows(X):
     assert accuracy(y, model.labels_) > 0.95
 
 
+def test_nodes_without_rows_are_placed_by_their_links():
+    y = np.arange(400) % 4
+    X = noise(400, 10) + 8 * np.eye(10)[y] + 100
+    X[:40] = np.nan
+    assert accuracy(y, fit(X, adjacency=planted_graph(y)).labels_) > 0.98
+
+
+def test_many_rows_in_views_with_known_labels():
+    views, y = complementary_views(7000)
+    model = fit(views, partial_labels=np.where(np.arange(7000) < 20, y, -1))
+    assert np.mean(model.labels_ == y) > 0.999
+    assert np.mean(model.predict([view[:500] for view in views]) == y[:500]) > 0.99
+
+
 def test_bad_graphs_are_named():
     X, _ = blobs(30)
     with pytest.raises(ValueError, match=r"30 rows of X; got shape \(29, 29\)"):

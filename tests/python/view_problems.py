@@ -1,6 +1,9 @@
-"""Small problems with several views, words or a graph."""
+"""Small problems with several views, words or a graph, and checks of the methods for them."""
 
+import cvxpy as cp
 import numpy as np
+import pytest
+from fastsc.datasets import make_subspaces
 from scipy import sparse
 
 
@@ -27,3 +30,29 @@ def planted_graph(y, degree=12, inside=0.85, seed=0):
     odds = np.where(same, inside / same.mean(), (1 - inside) / max(1 - same.mean(), 1e-9))
     upper = np.triu(np.random.default_rng(seed).random(same.shape) < odds * degree / len(y), 1)
     return sparse.csr_array((upper + upper.T).astype(float))
+
+
+def small_rows(n=18, d=7, seed=0):
+    """Unit rows near two planes: few enough for a general convex solver."""
+    X, _ = make_subspaces(n, d, n_clusters=2, subspace_dim=2, noise=0.2, random_state=seed)
+    return X / np.linalg.norm(X, axis=1, keepdims=True)
+
+
+def smoothness_cost(L, C):
+    """trace(C' L C) / 2, for cvxpy."""
+    values, vectors = np.linalg.eigh(L.toarray() if sparse.issparse(L) else L)
+    return cp.sum_squares((vectors * np.sqrt(values.clip(0))).T @ C) / 2
+
+
+def assert_optimal(found, cost, constraints=lambda C: []):
+    """Assert that `found` is feasible, and costs what cvxpy's optimum does."""
+    C = cp.Variable(found.shape)
+    best = cp.Problem(cp.Minimize(cost(C)), constraints(C)).solve(solver=cp.SCS, eps=1e-6)
+    C.value = found
+    assert all(np.max(each.violation()) < 1e-5 for each in constraints(C))
+    assert cost(C).value == pytest.approx(best, rel=1e-4)
+
+
+def assert_descends(values):
+    assert np.all(np.diff(values) <= 1e-7 * abs(values[0]))
+    assert values[-1] < values[0]

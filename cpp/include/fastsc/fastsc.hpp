@@ -28,4 +28,5 @@
 #include <fastsc/projected/subclu.hpp>
 #include <fastsc/represent/coders.hpp>
 #include <fastsc/represent/ridge.hpp>
+#include <fastsc/represent/simplex.hpp>
 #include <fastsc/search/neighbors.hpp>

@@ -9,8 +9,11 @@ from .centers import nearest_centers as nearest_centers
 from .coders import elastic_net_codes as elastic_net_codes
 from .coders import omp_codes as omp_codes
 from .coders import ridge_codes as ridge_codes
+from .coupled import Coupled as Coupled
 from .density import dbscan as dbscan
 from .density import dip_test as dip_test
+from .kernels import kernel_bank as kernel_bank
+from .kernels import kernel_matrix as kernel_matrix
 from .laplacians import hypergraph_laplacian as hypergraph_laplacian
 from .laplacians import laplacian as laplacian
 from .laplacians import lle_laplacian as lle_laplacian
@@ -27,9 +30,12 @@ from .penalties import nuclear as nuclear
 from .penalties import simplex as simplex
 from .penalties import smoothness as smoothness
 from .penalties import squares as squares
+from .postprocess import subspace_affinity as subspace_affinity
 from .products import gram as gram
 from .products import matmul as matmul
+from .quadratic import simplex_qp as simplex_qp
 from .rows import find_copies as find_copies
 from .rows import normalize_rows as normalize_rows
 from .spectral import cut_graph as cut_graph
 from .spectral import graph_spectrum as graph_spectrum
+from .tensor import tensor_prox as tensor_prox

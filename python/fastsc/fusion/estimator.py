@@ -4,19 +4,23 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import validate_data
 
 from fastsc._arrays import Array, Csr, Rows
 from fastsc._runtime import draw_seed, execution
 from fastsc.auto.search import search
-from fastsc.auto.verdict import Verdict
+from fastsc.auto.verdict import Count, Verdict
 from fastsc.blocks.affinity import symmetrize
-from fastsc.blocks.laplacians import check_adjacency
+from fastsc.blocks.laplacians import check_adjacency, neighbor_graph
 from fastsc.blocks.neighbors import nearest_neighbors
 from fastsc.blocks.rows import normalize_rows
 from fastsc.blocks.spectral import cut_graph
+from fastsc.fusion.encoding import Encoder
 from fastsc.fusion.guidance import guide
 from fastsc.fusion.joint import Fusion
-from fastsc.fusion.network import graph_rows, smooth, weigh_graph
+from fastsc.fusion.network import fill_from_links, graph_rows, smooth, weigh_graph
+from fastsc.large.sampling import sample_size
 from fastsc.pipeline.parameters import check_parameters
 from fastsc.pipeline.partial_labels import check_partial_labels
 from fastsc.pipeline.prepare import Prepared
@@ -28,6 +32,9 @@ from fastsc.pipeline.views import check_views, check_widths, is_view_list, keep_
 _RANK_PER_CLUSTER, _LEAST_RANK, _RANK_WITH_GRAPH = 3, 10, 100
 _TOPIC_NEIGHBORS, _TOPIC_NEIGHBORS_WITH_GRAPH = 100, 60
 _GUESSED_CLUSTERS = 10
+# Beyond this many times the size of its sample, the default's route for many rows takes over.
+_SAMPLES_SEARCHED = 2
+_RANK_OF_MANY, _NEIGHBORS_OF_MANY = 50, 10
 
 
 def _cut_topics(rows: Array, n_clusters: int, most_neighbors: int, seed: int) -> Verdict:
@@ -116,6 +123,7 @@ class Fusing(SubspaceEstimator):
             if self.graph_weight_ == 1:
                 verdict = self._cut(keep_every_row(graph_rows(graph, seed)), k, True, seed)
                 return keep_every_row(rows), verdict
+            rows = fill_from_links(graph, rows, present.any(axis=1))
             rows = smooth(graph, rows, self.graph_weight_)
         prepared = self._prepare(rows)
         if not self.fusion_.has_words:
@@ -123,7 +131,18 @@ class Fusing(SubspaceEstimator):
         return prepared, self._cut(prepared, k, graph is not None, seed)
 
     def _search(self, prepared: Prepared, k: int | None, seed: int) -> Verdict:
-        return search(prepared.rows, k and self._feasible(prepared, k), seed)
+        k = k and self._feasible(prepared, k)
+        if len(prepared.kept) <= _SAMPLES_SEARCHED * sample_size(k):
+            return search(prepared.rows, k, seed)
+        # The route for many rows builds no graph of them all, which known labels need to spread.
+        rows = prepared.rows
+        large = clone(self).set_params(n_clusters=k, random_state=seed).fit(rows)
+        scores = Encoder.fit(rows, _RANK_OF_MANY, seed).scores(rows, _RANK_OF_MANY)
+        W, count = neighbor_graph(scores, _NEIGHBORS_OF_MANY), None
+        if large.cluster_count_scores_ is not None:
+            evidence = large.cluster_count_scores_, "evidence", large.cluster_count_clarity_
+            count = Count(large.n_clusters_, *evidence)
+        return Verdict(large.labels_, scores, W, large.reason_, count=count)
 
     def _cut(self, prepared: Prepared, k: int | None, smoothed: bool, seed: int) -> Verdict:
         """Cut the rows as topics. The default's search finds their number, if none is given."""
@@ -157,11 +176,10 @@ class Fusing(SubspaceEstimator):
         self.cluster_names_ = [names.get(cluster) for cluster in filled]
 
     def _check_views(self, X: Any, *, reset: bool) -> tuple[list[Rows], Array]:
+        views, present = check_views(X if is_view_list(X) else [X])
         if not is_view_list(X):
-            rows = super()._validate(X, reset=reset)
-            return [rows], np.ones((rows.shape[0], 1), bool)
-        views, present = check_views(X)
-        if reset:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        elif reset:
             self.n_features_in_ = sum(view.shape[1] for view in views)
         return views, present
 

@@ -16,9 +16,9 @@ _DONORS = 10
 _MAX_DONOR_ROWS = 5000
 
 
-def _spread(values: Array, present: Array) -> Array:
-    """Return the present rows' values among zero rows for the absent."""
-    result = np.zeros((len(present), values.shape[1]), values.dtype)
+def _spread(values: Array, present: Array, fill: float | Array = 0) -> Array:
+    """Return the present rows' values among rows of `fill` for the absent."""
+    result = np.full((len(present), values.shape[1]), fill, values.dtype)
     result[present] = values
     return result
 
@@ -36,14 +36,13 @@ class Donors:
         for part, lent, has, lenders in zip(
             parts, self.parts, present.T, self.present.T, strict=True
         ):
-            if has.all() or not lenders.any():
-                continue
-            count = int(np.clip(lenders.sum() // 20, 1, _DONORS))
-            found = nearest_neighbors(
-                self.probes[lenders], count, metric="dot", queries=probes[~has]
-            )
-            shares = (found.values > 0).astype(part.dtype) / count
-            part[~has] = matmul(found.graph(shares, lenders.sum()), lent[lenders])
+            lacking = ~has & probes.any(axis=1)
+            if lacking.any() and lenders.any():
+                count = int(np.clip(lenders.sum() // 20, 1, _DONORS))
+                donors = self.probes[lenders]
+                found = nearest_neighbors(donors, count, metric="dot", queries=probes[lacking])
+                shares = found.graph(np.full(found.indices.shape, 1 / count), len(donors))
+                part[lacking] = matmul(shares, lent[lenders])
 
 
 @dataclass(frozen=True)
@@ -111,7 +110,7 @@ class Fusion:
         if not self.has_words:
             for v in used:
                 encoder, has = self.encoders[v], present[:, v]
-                scores[v] = _spread(encoder.scale(views[v][has]), has)
+                scores[v] = _spread(encoder.scale(views[v][has]), has, encoder.mean)
         return probes, [roots[v] * scores[v] for v in used], informative[:, used]
 
     def _side_by_side(self, probes: Array, parts: list[Array], informative: Array) -> Array:

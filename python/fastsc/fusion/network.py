@@ -19,19 +19,30 @@ _SIGNIFICANT = 5
 _BEYOND_SHUFFLED = 1.25
 
 
-def _walks(A: Csr, X: Array) -> list[Array]:
-    """Return the rows' means over lazy random walks of 1 to `_STEPS` steps.
+def _walks(A: Csr, X: Array, present: Array | bool = True) -> list[Array]:
+    """Return the `present` rows' means over lazy random walks of 1 to `_STEPS` steps.
 
     A hub says little about any one of its neighbours, so rows count less as their degree rises.
+    A node that has reached none keeps its row.
     """
     looped = A + sparse.eye_array(A.shape[0])
     degrees = looped.sum(axis=1)
     step = as_rows(sparse.diags_array(1 / degrees) @ looped, X.dtype)
-    layer, means = (np.c_[X, np.ones(len(X))] / np.sqrt(degrees)[:, None]).astype(X.dtype), []
+    layer = (np.c_[X, np.ones(len(X))] * (present / np.sqrt(degrees))[:, None]).astype(X.dtype)
+    means = []
     for _ in range(_STEPS):
         layer = matmul(step, layer)
-        means.append(layer[:, :-1] / layer[:, -1:])
+        totals = layer[:, -1:]
+        means.append(np.divide(layer[:, :-1], totals, out=X.copy(), where=totals > 0))
     return means
+
+
+def fill_from_links(A: Csr, X: Array, present: Array) -> Array:
+    """Return X with each absent row replaced by the mean of the nodes around it."""
+    if present.all():
+        return X
+    one_step, two_steps, *_ = _walks(A, X, present)
+    return np.where(present[:, None], X, (one_step + two_steps) / 2)
 
 
 def smooth(A: Csr, X: Array, weight: float) -> Array:

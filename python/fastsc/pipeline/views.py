@@ -57,7 +57,7 @@ def check_views(X: Sequence[Any], widths: Sequence[int] | None = None) -> tuple[
 
     `widths` holds them to the columns of an earlier fit.
     """
-    checked = [_check_view(view, f"View {index}") for index, view in enumerate(X)]
+    checked = [_check_view(view, f"View {v}" if len(X) > 1 else "X") for v, view in enumerate(X)]
     views = [rows for rows, _ in checked]
     counts, found = zip(*(view.shape for view in views), strict=True)
     if len(set(counts)) > 1:

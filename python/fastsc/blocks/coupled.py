@@ -1,0 +1,77 @@
+"""Several ADMM solvers, one for each view, that some penalties tie together."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from fastsc._arrays import Array
+from fastsc._runtime import Convergence, block, track
+from fastsc.blocks.admm import Admm
+from fastsc.blocks.penalties import CustomPenalty
+
+JointProx: TypeAlias = Callable[[list[Array], list[float]], Any]
+"""Takes each solver's input and mu, may write the inputs, and returns each solver's copy."""
+
+JOINT = CustomPenalty(lambda V, step: V, is_convex=True)
+"""Holds a solver's place for a copy that `Coupled` updates."""
+
+
+def agreement(weight: float) -> JointProx:
+    """``weight * sum_v |C_v - mean(C)|^2``: the views should agree."""
+
+    def prox(inputs: list[Array], mus: list[float]) -> list[Array]:
+        kept = [mu / (mu + 2 * weight) for mu in mus]
+        mean = np.zeros_like(inputs[0])
+        for V, share in zip(inputs, kept, strict=True):
+            V *= share
+            mean += V
+        for V, share in zip(inputs, kept, strict=True):
+            V += (1 - share) / sum(kept) * mean
+        return inputs
+
+    return prox
+
+
+def joint_row_norms(weight: float) -> JointProx:
+    """`l21` of the matrices side by side. The solvers must share one schedule."""
+
+    def prox(inputs: list[Array], mus: list[float]) -> list[Array]:
+        norms = np.sqrt(sum(np.einsum("ij,ij->i", V, V) for V in inputs))
+        threshold = weight / mus[0]
+        kept = 1 - threshold / np.maximum(norms, threshold)
+        return [V * kept[:, None] for V in inputs]
+
+    return prox
+
+
+class Coupled:
+    """Steps solvers together. Copy j of all of them is updated by ``joint[j]``, if there is one."""
+
+    def __init__(self, solvers: Sequence[Admm], joint: Mapping[int, JointProx]) -> None:
+        self.solvers, self._joint = solvers, joint
+
+    @property
+    def convergence(self) -> Convergence:
+        """That of the solver with the largest residual."""
+        return max((solver.convergence for solver in self.solvers), key=lambda end: end.residual)
+
+    @property
+    def residuals(self) -> list[float]:
+        return np.max([solver.residuals for solver in self.solvers], axis=0).tolist()
+
+    @block
+    def solve(self, max_iter: int = 1000) -> Self:
+        """Step until every solver has converged, or `max_iter` more times."""
+        for _ in track(range(max_iter), "ADMM", max_iter):
+            for solver in self.solvers:
+                solver.update_code()
+            copies = {
+                j: prox([s.prox_input(j) for s in self.solvers], [s.mu(j) for s in self.solvers])
+                for j, prox in self._joint.items()
+            }
+            for view, solver in enumerate(self.solvers):
+                solver.update_copies({j: values[view] for j, values in copies.items()})
+            if self.convergence.converged:
+                break
+        return self

@@ -1,0 +1,60 @@
+"""The affinity that graph-convolutional and deep self-expressive papers make of their codes."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator
+
+from fastsc._arrays import Array, to_dense
+from fastsc._runtime import block
+from fastsc.blocks.products import gram, matmul
+from fastsc.blocks.rows import normalize_rows
+from fastsc.linalg import Factored, truncated_svd
+
+# Smaller links change nothing, and computing them would take the slow path of denormal numbers.
+_NEGLIGIBLE = 1e-20
+_CACHED_ENTRIES = 2**16
+
+
+def _drop_light_entries(C: Array, mass: float) -> None:
+    """As `keep_largest`, but in place: half of a dense code is too much for a sparse matrix."""
+    for rows in np.array_split(C, min(len(C), 1 + C.size // _CACHED_ENTRIES)):
+        sizes = np.abs(rows)
+        rising = np.sort(sizes)
+        sums = rising.cumsum(axis=1)
+        dropped = np.argmax(sums > (1 - mass) * sums[:, -1:], axis=1, keepdims=True)
+        rows *= sizes >= np.take_along_axis(rising, dropped, axis=1)
+
+
+@block
+def subspace_affinity(C: Any, rank: int, *, mass: float = 1.0, power: float = 4.0) -> Array:
+    """Return ``max(cosine, 0) ** power`` between the rows of the codes' low-rank factor.
+
+    Parameters
+    ----------
+    C : array, sparse matrix or Factored of shape (n, n)
+    rank : int
+        The factor is ``U sqrt(S)``, from this many singular pairs of ``C + C.T``. The papers take
+        one more than the sum of the subspaces' dimensions.
+    mass : float
+        The share of each code's l1 norm that is kept first. Lower it to drop weak links.
+    power : float
+        Raise it to weaken the links between close subspaces.
+    """
+    if isinstance(C, Factored):
+        C = Factored(C.left.astype(np.float32), C.right.astype(np.float32)).toarray()
+    else:
+        C = np.array(to_dense(C), np.float32, order="C")
+    if mass < 1:
+        _drop_light_entries(C, mass)
+
+    def product(V: Array) -> Array:
+        V = V.astype(np.float32).reshape(len(C), -1)
+        return matmul(C, V) + matmul(C.T, V)
+
+    symmetric = LinearOperator(C.shape, product, product, product, np.float64, product)
+    U, s, _ = truncated_svd(symmetric, max(1, min(rank, len(C) - 1)), tol=1e-2)
+    W = gram(normalize_rows(U * np.sqrt(s)).astype(np.float32))
+    np.fill_diagonal(W, 0)  # Under a high power, a row linked to itself would be a cluster.
+    np.maximum(W, _NEGLIGIBLE ** (1 / power), out=W)
+    return np.power(W, power, out=W)

@@ -1,0 +1,1 @@
+"""Graph convolution without a network."""

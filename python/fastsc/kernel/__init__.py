@@ -1,0 +1,1 @@
+"""Self-expression in the feature space of one kernel."""

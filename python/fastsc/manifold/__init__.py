@@ -1,0 +1,1 @@
+"""Self-expression that follows the neighbourhoods of curved data."""

@@ -1,0 +1,1 @@
+"""Self-expression that learns how to weigh several kernels."""
