@@ -28,6 +28,9 @@ struct CountKernels {
   static Index count_common(const Word* a, const Word* b, Index words);
   /// Lists the rows in both sets, and returns how many they are.
   static Index list_common(const Word* a, const Word* b, Index words, int* rows);
+  /// Appends each row's number to `ends[b]`, where b < 64 is how far past `first_bit` its next mark
+  /// is.
+  static void deal_rows(const Word* marks, Index stride, Index first_bit, Index n_rows, int** ends);
   /// Adds the bits of each listed row of `marks` to the counters. The list is of whole groups.
   static void add_rows(const Word* marks, Index stride, const int* rows, Index n_rows,
                        const Tally& tally);

@@ -5,6 +5,8 @@
 namespace fastsc::simd {
 namespace {
 
+constexpr Index kCachedWords = Index{1} << 17;  // A MiB.
+
 /// Adds 2^kLevel rows to the lowest planes by carry-save adders, and returns the carry out of them.
 template <int kLevel>
 inline Vec<Word> add_group(const Word* marks, Index stride, const int* rows, Vec<Word>* planes) {
@@ -55,14 +57,26 @@ Index CountKernels<isa>::list_common(const Word* a, const Word* b, Index words, 
 }
 
 template <Isa isa>
+void CountKernels<isa>::deal_rows(const Word* marks, Index stride, Index first_bit, Index n_rows,
+                                  int** ends) {
+  marks += first_bit / 64;
+  const Index shift = first_bit % 64;
+  for (int row = 0; row < n_rows; ++row) {
+    const Word* at = marks + row * stride;
+    *ends[__builtin_ctzll((at[0] >> shift) | (at[1] << 1U << (63 - shift)))]++ = row;
+  }
+}
+
+template <Isa isa>
 void CountKernels<isa>::add_rows(const Word* marks, Index stride, const int* rows, Index n_rows,
                                  const Tally& tally) {
   constexpr int kLevels = 4;
   static_assert(kTallyGroup == 1 << kLevels);
+  const bool far = rows[n_rows - 1] * stride > kCachedWords;
   const auto [planes, n_planes, words, used] = tally;
   for (const int* group = rows; group != rows + n_rows; group += kTallyGroup) {
     const int* later = rows + n_rows - group > 2 * kTallyGroup ? group + 2 * kTallyGroup : group;
-    for (Index p = 0; p < kTallyGroup; ++p) {  // The rows are too scattered to be foreseen.
+    for (Index p = 0; far && p < kTallyGroup; ++p) {  // The rows are too scattered to be foreseen.
       __builtin_prefetch(marks + later[p] * stride);
       __builtin_prefetch(marks + later[p] * stride + used - 1);
     }

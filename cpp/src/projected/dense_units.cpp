@@ -9,7 +9,7 @@
 namespace fastsc {
 namespace {
 
-constexpr Index kUnitsPerTile = 16;
+constexpr Index kUnitsPerTile = 256;
 
 void append(UnitLevel& level, std::span<const int> prefix, int item, int count) {
   level.units.add(prefix, item);
@@ -45,7 +45,7 @@ std::optional<UnitLevel> next_level(const UnitCounter& counter, const UnitLevel&
     int unit, item, count;
   };
   // Few units are each a long job.
-  const Index tile_size = std::clamp<Index>(units.size() / 256, 1, kUnitsPerTile);
+  const Index tile_size = std::clamp<Index>(units.size() / 64, 1, kUnitsPerTile);
   std::vector<std::vector<Extension>> found(ceil_div(units.size(), tile_size));
   std::atomic<Index> total = 0;
   PerWorker<UnitCounter::Workspace> spaces;

@@ -12,6 +12,10 @@ namespace fastsc {
 using simd::CountKernels;
 using simd::Word;
 
+constexpr int kMostDealtIntervals = 64;
+constexpr Index kLeastUnitsToGather = 20;
+constexpr Index kRowsAhead = 32;
+
 UnitCounter::UnitCounter(const ConstRef<Bin>& bins, int n_intervals)
     : rows_(bins.rows()),
       cols_(bins.cols()),
@@ -63,20 +67,65 @@ Index UnitCounter::count_common(const Word* a, const Word* b) const {
   return simd::dispatch([&](auto isa) { return CountKernels<isa>::count_common(a, b, words_); });
 }
 
-simd::Tally UnitCounter::tally(std::span<const int> unit, Index size, Index first_word, Index used,
+UnitCounter::Listed UnitCounter::list_rows(std::span<const int> unit, Index size,
+                                           Workspace& space) const {
+  space.rows.resize(std::max(std::ssize(space.rows), size + simd::kTallyGroup));
+  const Word* prefix = rows_of(unit.first(std::max<std::size_t>(1, unit.size() - 1)), space);
+  simd::dispatch([&](auto isa) {
+    CountKernels<isa>::list_common(prefix, rows_of(unit.back()), words_, space.rows.data());
+  });
+  return {marks_.data(), space.rows.data(), rows_};
+}
+
+UnitCounter::Listed UnitCounter::list_from_prefix(std::span<const int> unit, Index size,
+                                                  Workspace& space) const {
+  const auto prefix = unit.first(unit.size() - 1);
+  if (!std::ranges::equal(prefix, space.prefix)) {
+    space.prefix.assign(prefix.begin(), prefix.end());
+    const Word* set = rows_of(prefix, space);
+    space.prefix_size = count_common(set, set);
+    space.prefix_marks.clear();
+    space.dealt_axis = -1;
+  }
+  // Dealing pays for a unit that is one of many alike, or whose prefix has few rows.
+  const bool typical = 2 * size < space.prefix_size && space.prefix_size < 2 * n_intervals_ * size;
+  if (!typical && space.prefix_size > 2 * words_) return list_rows(unit, size, space);
+
+  if (space.prefix_marks.empty()) {
+    const int* rows = list_rows(prefix, space.prefix_size, space).rows;
+    space.prefix_marks.resize((space.prefix_size + 1) * mark_words_ + simd::kCountPadding);
+    Word* out = space.prefix_marks.data();
+    for (Index p = 0, n = space.prefix_size, stride = mark_words_; p < n; ++p) {
+      __builtin_prefetch(marks_.data() + rows[std::min(p + kRowsAhead, n - 1)] * stride);
+      const Word* row = marks_.data() + rows[p] * stride;
+      for (Index w = 0; w < stride; ++w) *out++ = row[w];
+    }
+  }
+  const Index room = space.prefix_size + simd::kTallyGroup;
+  const int axis = axis_of(unit.back());
+  if (std::exchange(space.dealt_axis, axis) != axis) {
+    if (space.dealt.size() < room * n_intervals_) space.dealt.resize(room * n_intervals_);
+    std::array<int*, kMostDealtIntervals> ends{};
+    for (int b = 0; b < n_intervals_; ++b) ends[b] = space.dealt.data() + b * room;
+    simd::dispatch([&](auto isa) {
+      CountKernels<isa>::deal_rows(space.prefix_marks.data(), mark_words_,
+                                   Index{axis} * n_intervals_, space.prefix_size, ends.data());
+    });
+  }
+  return {space.prefix_marks.data(), space.dealt.data() + bin_of(unit.back()) * room,
+          space.prefix_size};
+}
+
+simd::Tally UnitCounter::tally(const Listed& list, Index size, Index first_word, Index used,
                                Workspace& space) const {
   const Index listed = round_up(size, simd::kTallyGroup);
+  std::fill(list.rows + size, list.rows + listed, list.empty);
   const Index n_planes = std::bit_width(static_cast<std::size_t>(listed));
   const Index words = round_up(used, simd::kCountPadding);
   space.planes.assign(n_planes * words, 0);
-  space.rows.resize(std::max(std::ssize(space.rows), listed + simd::kCountPadding));
   const simd::Tally tally{space.planes.data(), n_planes, words, used};
-  const Word* prefix = rows_of(unit.first(std::max<std::size_t>(1, unit.size() - 1)), space);
   simd::dispatch([&](auto isa) {
-    int* rows = space.rows.data();
-    CountKernels<isa>::list_common(prefix, rows_of(unit.back()), words_, rows);
-    std::fill(rows + size, rows + listed, rows_);
-    CountKernels<isa>::add_rows(marks_.data() + first_word, mark_words_, rows, listed, tally);
+    CountKernels<isa>::add_rows(list.marks + first_word, mark_words_, list.rows, listed, tally);
   });
   return tally;
 }
@@ -96,7 +145,11 @@ void UnitCounter::count_extensions(std::span<const int> unit, Index size,
                            [&](int item) { return count_common(set, rows_of(item)); });
     return;
   }
-  const simd::Tally found = tally(unit, size, first_word, used, space);
+  // The items are also the units that will come next with this prefix.
+  const bool shared = unit.size() > 1 && n_intervals_ <= kMostDealtIntervals &&
+                      std::ssize(items) >= kLeastUnitsToGather;
+  const Listed list = shared ? list_from_prefix(unit, size, space) : list_rows(unit, size, space);
+  const simd::Tally found = tally(list, size, first_word, used, space);
   Index word = -1;
   Word enough = 0;
   for (Index p = 0; p < std::ssize(items); ++p) {

@@ -17,6 +17,13 @@ class UnitCounter {
   struct Workspace {
     std::vector<simd::Word> set;
     std::vector<int> rows;
+    // Units come in order, so the marks of their common prefix are gathered once, where they fit
+    // the cache, and their rows are dealt out by interval once for each last axis.
+    std::vector<int> prefix;
+    std::vector<simd::Word> prefix_marks;
+    Index prefix_size = 0;
+    int dealt_axis = -1;
+    Vector<int> dealt;
     std::vector<simd::Word> planes;
   };
 
@@ -43,7 +50,15 @@ class UnitCounter {
   [[nodiscard]] const simd::Word* rows_of(int item) const {
     return sets_.data() + place_of(item) * words_;
   }
-  simd::Tally tally(std::span<const int> unit, Index size, Index first_word, Index used,
+  /// A unit's rows in `marks`, with room after them for a group of the row `empty`.
+  struct Listed {
+    const simd::Word* marks;
+    int* rows;
+    Index empty;
+  };
+  Listed list_rows(std::span<const int> unit, Index size, Workspace& space) const;
+  Listed list_from_prefix(std::span<const int> unit, Index size, Workspace& space) const;
+  simd::Tally tally(const Listed& list, Index size, Index first_word, Index used,
                     Workspace& space) const;
 
   Index rows_;
