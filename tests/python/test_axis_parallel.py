@@ -8,6 +8,7 @@ import pytest
 from fastsc import CLIQUE, PROCLUS, SUBCLU
 from fastsc.datasets import make_axis_parallel_clusters
 from numpy.testing import assert_array_equal
+from sklearn.datasets import make_circles
 from sklearn.metrics import adjusted_rand_score
 
 
@@ -135,6 +136,26 @@ def test_noise_has_no_main_cluster(method):
     assert (model.labels_ == -1).all()
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("method", [CLIQUE, SUBCLU, PROCLUS])
+def test_defaults_find_planted_clusters_in_any_units(method, seed):
+    X, y, axes = make_axis_parallel_clusters(random_state=seed)
+    X = np.c_[X * np.logspace(-9, 9, 10) + np.logspace(-3, 15, 10), np.full(len(X), 7.0)]
+    model = method(random_state=0, **({"n_clusters": 3} if method is PROCLUS else {})).fit(X)
+    found = {tuple(c.dimensions) for c in model.clusters_[: model.n_clusters_]}
+    assert found == set(map(tuple, axes))
+    assert adjusted_rand_score(y[y >= 0], model.labels_[y >= 0]) > (
+        0.8 if method is CLIQUE else 0.9
+    )
+
+
+def test_subclu_finds_shapes_that_span_their_columns():
+    rings, y = make_circles(1200, factor=0.4, noise=0.02, random_state=0)
+    model = SUBCLU().fit(np.c_[rings, np.random.default_rng(0).uniform(size=(1200, 2))])
+    assert [c.dimensions.tolist() for c in model.main_clusters_] == [[0, 1], [0, 1]]
+    assert adjusted_rand_score(y, model.labels_) > 0.95
+
+
 def test_clique_speaks_in_the_columns_names():
     X = np.random.default_rng(0).integers(0, 101, size=(1000, 3))
     X[:400, :2] = X[:400, :2] % 5 + [42, 71]
@@ -149,6 +170,14 @@ def test_clique_speaks_in_the_columns_names():
     assert table["maximal"].tolist() == [True, False, False]
     new = pd.DataFrame([[45, 75, -9, 0], [45, 1e9, 5, 2020]], columns=frame.columns)
     assert model.predict(new).tolist() == [0, -1]
+
+
+@pytest.mark.parametrize("model", [CLIQUE(), SUBCLU(), PROCLUS(n_clusters=3, random_state=0)])
+def test_copies_of_a_row_share_a_label(model):
+    X, y, _ = make_axis_parallel_clusters(400, 6, random_state=0)
+    labels = model.fit_predict(np.tile(X, (5, 1))).reshape(5, -1)
+    assert (labels == labels[0]).all()
+    assert adjusted_rand_score(y[y >= 0], labels[0, y >= 0]) > 0.85
 
 
 @pytest.mark.parametrize(("eps", "min_samples"), [(0.02, 15), (0.06, 8), (0.1, 40)])

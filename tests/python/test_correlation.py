@@ -105,6 +105,14 @@ def test_the_residual_is_the_rms_distance_from_the_flat():
     assert cluster.residual == pytest.approx(np.sqrt(variances[:3].sum()))
 
 
+def test_four_c_joins_the_pieces_of_crossing_lines_in_repeated_rows():
+    X, y, _ = make_correlation_clusters(600, 2, dimensions=(1, 1), random_state=1)
+    assert FourC(eps=0.05).fit(X).n_clusters_ > 2
+    model = FourC().fit(np.tile(X, (5, 1)))
+    assert [c.dimension for c in model.clusters_] == [1, 1]
+    assert adjusted_rand_score(np.tile(y, 5), model.labels_) > 0.95
+
+
 def test_four_c_finds_nothing_in_noise():
     assert FourC().fit(np.random.default_rng(0).normal(size=(600, 4))).n_clusters_ == 0
 

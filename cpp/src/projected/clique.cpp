@@ -161,8 +161,8 @@ double choose_threshold(const Matrix<Bin>& bins, int n_intervals, double copies,
     if (count < kLeastCount) break;
     if (std::exchange(search.min_count, count) == count) continue;
     const DenseUnits dense = find_dense_units(counter, search);
-    const Labels labels = rank(connect(dense, counter), counter, copies).labels;
-    const double gain = labelling_gain(sample, n_intervals, labels, copies);
+    const Ranking ranking = rank(connect(dense, counter), counter, copies);
+    const double gain = merit(ranking, sample, n_intervals, copies);
     if (gain > (dense.truncated ? kLeastTruncatedImprovement : kLeastImprovement) * best_gain) {
       best_gain = gain;
       best_threshold = threshold;

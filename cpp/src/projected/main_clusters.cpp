@@ -12,13 +12,27 @@
 namespace fastsc {
 namespace {
 
+constexpr double kRegionWeight = 0.25;    // Of two like labellings, prefers the fuller description.
+constexpr Index kMostLooseClusters = 32;  // They are many and large, and few can matter.
 constexpr Index kRowsToCountCopies = 4096;
 constexpr double kDistinctRowsPerCopy = 20;
 
 struct Choice {
   std::vector<int> clusters;
-  double gain = 0;
+  double gain;
+  RowSet free;  ///< The rows in none of them.
+  Index n_free;
 };
+
+template <class Key>
+std::vector<int> ordered(std::vector<int> clusters, const Key& key) {
+  std::vector<std::pair<double, int>> keyed;
+  keyed.reserve(clusters.size());
+  for (const int c : clusters) keyed.emplace_back(-key(c), c);
+  std::ranges::sort(keyed);
+  std::ranges::transform(keyed, clusters.begin(), &std::pair<double, int>::second);
+  return clusters;
+}
 
 class Chooser {
  public:
@@ -34,13 +48,19 @@ class Chooser {
       const auto size = static_cast<double>(outline(c).size);
       return std::log(size) - outline(c).log_volume - description(c) / size;
     };
-    std::vector<int> promising;
+    std::vector<int> tight;
+    std::vector<int> loose;
     for (int c = 0; c < std::ssize(candidates_.outlines); ++c) {
-      if (outline(c).tight && by_gain(c) > 0) promising.push_back(c);
+      if (by_gain(c) > 0) (outline(c).tight ? tight : loose).push_back(c);
     }
-    const Choice largest = take_in_order(promising, by_gain);
-    const Choice densest = take_in_order(take_in_order(promising, by_density).clusters, by_gain);
-    return densest.gain > largest.gain ? densest : largest;
+    const Choice none{{}, 0, RowSet(words_, ~std::uint64_t{0}), n};
+    const Choice largest = extend(none, ordered(tight, by_gain));
+    const Choice densest =
+        extend(none, ordered(extend(none, ordered(tight, by_density)).clusters, by_gain));
+    // A loose description is better than none, for rows that no tight cluster holds.
+    loose = ordered(loose, by_gain);
+    loose.resize(std::min(std::ssize(loose), kMostLooseClusters));
+    return extend(densest.gain > largest.gain ? densest : largest, loose);
   }
 
   const RowSet& rows_of(int c) {
@@ -67,27 +87,18 @@ class Chooser {
     return nats - description(c);
   }
 
-  template <class Merit>
-  Choice take_in_order(const std::vector<int>& clusters, const Merit& merit) {
-    std::vector<std::pair<double, int>> queue;
-    queue.reserve(clusters.size());
-    for (const int c : clusters) queue.emplace_back(-merit(c), c);
-    std::ranges::sort(queue);
-
-    Choice choice;
-    RowSet free(words_, ~std::uint64_t{0});
-    Index n_free = candidates_.n_rows;
-    for (const auto& [unused, c] : queue) {
-      if (2 * n_free <= outline(c).size) continue;
+  Choice extend(Choice choice, const std::vector<int>& queue) {
+    for (const int c : queue) {
+      if (2 * choice.n_free <= outline(c).size) continue;
       checkpoint();
       const RowSet& rows = rows_of(c);
       const Index inside = simd::dispatch([&](auto isa) {
-        return simd::CountKernels<isa>::count_common(rows.data(), free.data(), words_);
+        return simd::CountKernels<isa>::count_common(rows.data(), choice.free.data(), words_);
       });
-      const double nats = gain(c, inside, n_free);
+      const double nats = gain(c, inside, choice.n_free);
       if (2 * inside <= outline(c).size || nats <= 0) continue;
-      for (Index w = 0; w < words_; ++w) free[w] &= ~rows[w];
-      n_free -= inside;
+      for (Index w = 0; w < words_; ++w) choice.free[w] &= ~rows[w];
+      choice.n_free -= inside;
       choice.clusters.push_back(c);
       choice.gain += nats;
     }
@@ -105,10 +116,11 @@ Ranking rank_clusters(const Candidates& candidates) {
   const std::vector<ClusterOutline>& outlines = candidates.outlines;
   Chooser chooser(candidates);
   std::vector<bool> is_main(outlines.size());
-  for (const int c : chooser.choose().clusters) is_main[c] = true;
+  const Choice choice = chooser.choose();
+  for (const int c : choice.clusters) is_main[c] = true;
 
-  Ranking ranking{std::vector<int>(outlines.size()), std::ranges::count(is_main, true),
-                  Labels::Constant(candidates.n_rows, -1)};
+  Ranking ranking{std::vector<int>(outlines.size()), std::ssize(choice.clusters),
+                  Labels::Constant(candidates.n_rows, -1), choice.gain};
   std::iota(ranking.order.begin(), ranking.order.end(), 0);
   std::ranges::stable_sort(ranking.order, std::greater(), [&](int c) {
     const int group = is_main[c] ? 2 : int{outlines[c].maximal};
@@ -125,12 +137,12 @@ Ranking rank_clusters(const Candidates& candidates) {
   return ranking;
 }
 
-double labelling_gain(const Matrix<Bin>& bins, int n_intervals, const Labels& labels,
-                      double copies) {
+double merit(const Ranking& ranking, const Matrix<Bin>& bins, int n_intervals, double copies) {
+  const Labels& labels = ranking.labels;
   const Index d = bins.cols();
   std::vector<std::vector<int>> groups(labels.maxCoeff() + 2);
   for (int i = 0; i < labels.size(); ++i) groups[labels[i] + 1].push_back(i);
-  double nats = 0;
+  double nats = kRegionWeight * ranking.gain;
   for (const std::vector<int>& rows : groups) {
     const auto size = static_cast<double>(rows.size());
     if (rows.empty()) continue;

@@ -33,17 +33,17 @@ struct Ranking {
   /// Main clusters, other maximal ones, the rest; each by most dimensions, then most rows.
   std::vector<int> order;
   Index n_main = 0;
-  Labels labels;  ///< Each row's first main cluster, or -1.
+  Labels labels;    ///< Each row's first main cluster, or -1.
+  double gain = 0;  ///< Nats saved, against uniform rows, by stating their regions.
 };
 
 /// Picks the main clusters. One is taken if most of its rows are in none taken before, and those
 /// are dense enough to pay for its description.
 Ranking rank_clusters(const Candidates& candidates);
 
-/// The nats saved, against uniform rows, by coding each cluster's columns with their histograms.
-/// It sees only the labels, so it compares searches of any depth fairly.
-double labelling_gain(const Matrix<Bin>& bins, int n_intervals, const Labels& labels,
-                      double copies);
+/// The merit by which a threshold or radius is chosen. It is mostly the nats saved by coding each
+/// main cluster's columns with their histograms, which compares searches of any depth fairly.
+double merit(const Ranking& ranking, const Matrix<Bin>& bins, int n_intervals, double copies);
 
 /// How many rows count as one observation. Copies make chance coincidences look significant, but
 /// where few distinct rows exist, their repeats are the evidence.

@@ -191,8 +191,8 @@ SubcluResult subclu(const ConstRef<double>& X, const SubcluOptions& options) {
   Ranking ranking = rank_clusters({std::move(outlines), X.rows(), copies, mark_rows});
   for (const int c : ranking.order) result.clusters.push_back(std::move(*all[c]));
   result.n_main = ranking.n_main;
+  result.gain = merit(ranking, regions.bins(), Regions::kIntervals, copies);
   result.labels = std::move(ranking.labels);
-  result.gain = labelling_gain(regions.bins(), Regions::kIntervals, result.labels, copies);
   return result;
 }
 

@@ -12,7 +12,10 @@ from fastsc.pipeline.parameters import Count, Range
 from fastsc.projected.readable import ReadableEstimator, Scaling, drop_empty_clusters
 
 _TIGHT = 0.35  # A cluster's median deviation on one of its axes, over the column's mean deviation.
-_MOST_ROUNDS = 4
+_TRIAL_DIMENSIONS = (2, 3, 4, 6, 9, 14, 20, 30)
+_TRIAL_ROWS = 2000
+_TRIAL_ROWS_PER_CLUSTER = 100
+_TRIALS_WITHOUT_GAIN = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +43,8 @@ class PROCLUS(ReadableEstimator):
     ----------
     n_clusters : int, default=8
     avg_dims : float or "auto", default="auto"
-        Columns per cluster, on average; at least 2. "auto" starts from 2, and refits with the
-        number on which the clusters found are tight.
+        Columns per cluster, on average; at least 2. "auto" tries several on a sample, and counts
+        the columns on which the tightest clustering's clusters are tight.
     standardize : bool, default=True
         Scale each column to a range of 1 first.
     n_init : int, default=10
@@ -93,14 +96,11 @@ class PROCLUS(ReadableEstimator):
             raise ValueError(f"avg_dims={self.avg_dims} is more than the {X.shape[1]} columns.")
         self.scaling_ = Scaling.of(X, "range" if self.standardize else None)
         rows, seed = self.scaling_.apply(X), draw_seed(self.random_state)
-        wanted = 2.0 if self.avg_dims == "auto" else self.avg_dims
-        for _ in range(_MOST_ROUNDS):
-            self.avg_dims_ = wanted
-            labels, medoids, axes, self.cost_ = _core.proclus(
-                rows, self.n_clusters, wanted, self.n_init, seed
-            )
-            if self.avg_dims != "auto" or (wanted := _tight_axes(rows, labels)) <= self.avg_dims_:
-                break
+        automatic = self.avg_dims == "auto"
+        self.avg_dims_ = self._choose_dimensions(rows, seed) if automatic else self.avg_dims
+        labels, medoids, axes, self.cost_ = _core.proclus(
+            rows, self.n_clusters, self.avg_dims_, self.n_init, seed
+        )
         _, used = drop_empty_clusters(labels)
         self.n_clusters_, self.medoid_indices_, axes = len(used), medoids[used], axes[used]
         self.labels_ = _core.assign_to_medoids(rows, rows[self.medoid_indices_], axes)
@@ -108,6 +108,18 @@ class PROCLUS(ReadableEstimator):
             MedoidCluster(np.flatnonzero(axes[c]), np.flatnonzero(self.labels_ == c), X[i].copy())
             for c, i in enumerate(self.medoid_indices_)
         ]
+
+    def _choose_dimensions(self, X: Array, seed: int) -> float:
+        size = max(_TRIAL_ROWS, _TRIAL_ROWS_PER_CLUSTER * self.n_clusters)
+        if len(X) > size:
+            X = X[np.random.default_rng(seed).choice(len(X), size, replace=False)]
+        trials: list[tuple[float, float]] = []
+        for count in _TRIAL_DIMENSIONS:
+            labels = _core.proclus(X, self.n_clusters, count, self.n_init, seed)[0]
+            trials.append(_tightness(X, labels))
+            if count >= X.shape[1] or max(trials) not in trials[-_TRIALS_WITHOUT_GAIN:]:
+                break
+        return max(2.0, max(trials)[1])
 
     def _records(self) -> list[tuple[Any, ...]]:
         names = self._column_names()
@@ -124,9 +136,15 @@ class PROCLUS(ReadableEstimator):
         return lines
 
 
-def _tight_axes(X: Array, labels: Array) -> float:
-    """Return the mean number of columns on which a cluster is tight."""
-    limit = _TIGHT * abs(X - X.mean(axis=0)).mean(axis=0)
-    groups = (X[labels == c] for c in np.unique(labels[labels >= 0]))
-    deviations = [np.median(abs(rows - np.median(rows, axis=0)), axis=0) for rows in groups]
-    return float(np.mean([np.count_nonzero(deviation < limit) for deviation in deviations]))
+def _tightness(X: Array, labels: Array) -> tuple[float, float]:
+    """Return the nats that the clusters save as Laplace columns, and their mean of tight ones."""
+    X = X[:, np.ptp(X, axis=0) > 0]
+    overall = abs(X - np.median(X, axis=0)).mean(axis=0)
+    nats, tight = 0.0, []
+    for label in np.unique(labels[labels >= 0]):
+        rows = X[labels == label]
+        gaps = abs(rows - np.median(rows, axis=0)) / overall
+        spread = (gaps.sum(axis=0) + 1) / (len(rows) + 1)  # One ordinary row keeps it above 0.
+        nats += len(rows) * (np.log(len(rows) / len(X)) - np.log(spread).sum())
+        tight.append(np.count_nonzero(np.median(gaps, axis=0) < _TIGHT))
+    return float(nats), float(np.mean(tight))

@@ -56,7 +56,8 @@ class SUBCLU(OverlappingEstimator):
         each column to a range of 1, and takes the radius whose main clusters compress the rows
         best; if that search would explode, it stops at fewer columns and sets `truncated_`.
     min_samples : int or None, default=None
-        Rows within `eps` that make a row core. None is 10; with "auto", 1 in 200 rows if more.
+        Rows within `eps` that make a row core. None is 10; with "auto", 1 in 200 rows or twice what
+        uniform rows give in a pair of columns, if more.
     max_dimension : int or None, default=None
         The most columns in a subspace.
     max_subspaces : int, default=100_000

@@ -10,7 +10,7 @@ struct CliqueOptions {
   int n_intervals = 10;
   /// A unit is dense if it holds this share of the rows. Left empty, the threshold is the one whose
   /// main clusters compress the rows best, and a search that would explode stops at a lower level.
-  std::optional<double> density_threshold;
+  std::optional<double> density_threshold = {};
   bool prune = false;  ///< Drop subspaces of low coverage, by minimum description length.
   Index max_dimension = std::numeric_limits<int>::max();
   Index max_units = 1'000'000;  ///< A search with more dense units throws.

@@ -26,7 +26,7 @@ struct SubcluResult {
   /// Main clusters are far denser than chance, and hold mostly rows that no better one holds.
   Index n_main = 0;
   Labels labels;    ///< Each row's first main cluster, or -1.
-  double gain = 0;  ///< Nats that the main clusters save against uniform rows.
+  double gain = 0;  ///< How well the main clusters compress the rows, to compare radii by.
   bool truncated = false;
 };
 
