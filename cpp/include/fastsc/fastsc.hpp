@@ -22,6 +22,7 @@
 #include <fastsc/projected/clique.hpp>
 #include <fastsc/projected/dbscan.hpp>
 #include <fastsc/projected/dip.hpp>
+#include <fastsc/projected/dip_triangles.hpp>
 #include <fastsc/projected/four_c.hpp>
 #include <fastsc/projected/grid.hpp>
 #include <fastsc/projected/proclus.hpp>

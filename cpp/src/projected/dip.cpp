@@ -75,6 +75,14 @@ DipTest dip_test(std::vector<double> values) {
   Index low = 0;
   Index high = std::ssize(x) - 1;
   double misfit = 0;  // Twice the dip outside the modal interval [low, high], in counts.
+  std::array triangle{x[0], x[0], x[0]};
+  double rise = 0;
+  const auto consider = [&](double candidate, Index a, Index j, Index b, double candidate_rise) {
+    if (candidate <= misfit) return;
+    misfit = candidate;
+    triangle = {x[a], x[j], x[b]};
+    rise = candidate_rise;
+  };
   while (low < high) {
     const std::vector<Index> floor_vertices = convex.trace(high, low, floor);       // Falling.
     const std::vector<Index> ceiling_vertices = concave.trace(low, high, ceiling);  // Rising.
@@ -85,11 +93,17 @@ DipTest dip_test(std::vector<double> values) {
     if (gap(widest) <= misfit) break;
     const Index new_low = *std::ranges::lower_bound(floor_vertices, widest, std::greater());
     const Index new_high = *std::ranges::lower_bound(ceiling_vertices, widest);
-    for (; low < new_low; ++low) misfit = std::max(misfit, below[low + 1] - floor[low]);
-    for (; high > new_high; --high) misfit = std::max(misfit, ceiling[high] - below[high]);
+    for (auto a = floor_vertices.rbegin(); low < new_low; ++low) {
+      if (a[1] == low) ++a;
+      consider(below[low + 1] - floor[low], a[0], low, a[1], below[a[0]] - below[a[1]]);
+    }
+    for (auto b = ceiling_vertices.rbegin(); high > new_high; --high) {
+      if (b[1] == high) ++b;
+      consider(ceiling[high] - below[high], b[1], high, b[0], below[b[0] + 1] - below[b[1] + 1]);
+    }
   }
   const double dip = misfit / (2 * n);
-  return {dip, p_value(dip, n), x[low], x[high]};
+  return {dip, p_value(dip, n), x[low], x[high], triangle, rise / (2 * n)};
 }
 
 }  // namespace fastsc

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 namespace fastsc {
@@ -9,6 +10,10 @@ struct DipTest {
   double p_value;
   double modal_low;
   double modal_high;
+  /// The values x1 <= x2 <= x3 that set the dip. Under small moves of them, it changes by `slope`
+  /// times the change in (x2 - x1) / (x3 - x1). The slope is 0 if all values are equal.
+  std::array<double, 3> triangle;
+  double slope;
 };
 
 /// Hartigan and Hartigan's (1985) test that values come from a distribution with one mode.
