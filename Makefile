@@ -19,7 +19,7 @@ demo: $(VENV)/.fastsc
 
 test: test-cpp test-python
 
-test-python: $(VENV)/.fastsc $(VENV)/.extras $(VENV)/.group-test
+test-python: $(VENV)/.fastsc $(VENV)/.extras $(VENV)/.group-torch $(VENV)/.group-test
 	$(VENV)/bin/pytest -q
 
 # The unit tests, then an outside project built against the installed library.
@@ -29,7 +29,7 @@ test-cpp: $(VENV)/.group-build
 	$(VENV)/bin/ctest --test-dir build/cpp --output-on-failure
 
 # clang-tidy reads each file's flags from a configuration with every part on.
-lint: $(VENV)/.fastsc $(VENV)/.extras $(VENV)/.group-lint
+lint: $(VENV)/.fastsc $(VENV)/.extras $(VENV)/.group-torch $(VENV)/.group-lint
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy

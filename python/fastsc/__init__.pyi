@@ -1,6 +1,7 @@
 from . import apps as apps
 from . import blocks as blocks
 from . import datasets as datasets
+from . import deep as deep
 from . import io as io
 from . import large as large
 from . import linalg as linalg

@@ -16,6 +16,7 @@ _PROVIDERS = {
     "python_calamine": ("python-calamine", "excel"),
     "skimage": ("scikit-image", "images"),
     "spectral": ("spectral", "envi"),
+    "torch": ("torch", "deep"),
 }
 
 

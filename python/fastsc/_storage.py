@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-import fastsc
 from fastsc._arrays import Array
 from fastsc._files import replacing
 from fastsc.pipeline.estimator import Estimator
@@ -29,8 +28,9 @@ def _is_record(cls: Any) -> bool:
 
 def _class_name(cls: type) -> str:
     """Public classes go by their public name, which survives a move between modules."""
-    public = getattr(fastsc, cls.__name__, None) is cls
-    return f"{'fastsc' if public else cls.__module__}:{cls.__qualname__}"
+    package = "fastsc.deep" if cls.__module__.startswith("fastsc.deep.") else "fastsc"
+    public = getattr(importlib.import_module(package), cls.__name__, None) is cls
+    return f"{package if public else cls.__module__}:{cls.__qualname__}"
 
 
 def _encode(value: Any, arrays: dict[str, Array]) -> Any:
@@ -47,6 +47,8 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
         return ["array" if isinstance(value, np.ndarray) else "scalar", key]
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if sparse.issparse(value):
         csr = value.tocsr()
         return ["csr", each([csr.data, csr.indices, csr.indptr, csr.shape])]

@@ -1,5 +1,6 @@
 """Small problems with known answers."""
 
+import fastsc
 import numpy as np
 from fastsc.datasets import make_subspaces
 from sklearn.metrics import adjusted_rand_score
@@ -19,3 +20,20 @@ def blobs(n=600, d=20, seed=0):
 
 def same_partition(a, b):
     return adjusted_rand_score(a, b) == 1
+
+
+def brief(model):
+    """Shrink a deep model and its training, for checks that fit it many times."""
+    known = model.get_params(deep=False)
+    if "deep" in known:
+        return model.set_params(deep=brief(fastsc.deep.ACeDeC()))
+    if "pretrain_epochs" in known:
+        short = {
+            "hidden_sizes": (16,),
+            "pretrain_epochs": 1,
+            "epochs": 1,
+            "batch_size": 64,
+            "n_init": 1,
+        }
+        model.set_params(**{name: short[name] for name in short.keys() & known.keys()})
+    return model

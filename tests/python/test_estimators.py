@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from fastsc.pipeline import SelfExpressive, SubspaceEstimator
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import base, blobs, same_partition
+from problems import base, blobs, brief, same_partition
 from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -29,7 +29,7 @@ DENSER = {"LSC": 10, "SketchSSCTV": 10, "EGCSC": 3, "EKGCSC": 6, "LapLRR": 2, "N
 
 
 def make(name, n_clusters=3, **parameters):
-    model = ESTIMATORS[name](random_state=0, **parameters)
+    model = brief(ESTIMATORS[name](random_state=0, **parameters))
     if isinstance(model.get_params().get("n_clusters", ()), int | None):
         model.set_params(n_clusters=n_clusters)
     return model
@@ -42,8 +42,11 @@ def easy_problem(name):
 @pytest.mark.filterwarnings("ignore::UserWarning")  # Its random rows hold no clusters.
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_scikit_learn_checks(name):
-    expected = {"check_clustering": NOT_FOR_BLOBS[name]} if name in NOT_FOR_BLOBS else None
-    check_estimator(ESTIMATORS[name](), expected_failed_checks=expected, on_skip=None)
+    expected = {"check_clustering": NOT_FOR_BLOBS[name]} if name in NOT_FOR_BLOBS else {}
+    if hasattr(ESTIMATORS[name], "predict_proba"):
+        for container in ("array", "matrix"):
+            expected[f"check_estimator_sparse_{container}"] = "it takes this for a classifier"
+    check_estimator(brief(ESTIMATORS[name]()), expected_failed_checks=expected, on_skip=None)
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)

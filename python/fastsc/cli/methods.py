@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import importlib.util
 import inspect
 import json
 from collections.abc import Iterable
@@ -33,6 +34,8 @@ def find_method(name: str) -> type[Estimator]:
         return classes[wanted]
     near = [classes[known].__name__ for known in difflib.get_close_matches(wanted, classes)]
     hint = f" Did you mean {' or '.join(near)}?" if near else ""
+    if not importlib.util.find_spec("torch"):
+        hint += " The deep methods need PyTorch: pip install torch."
     raise ValueError(f"There is no method {name!r}.{hint} 'fastsc methods' lists them.")
 
 

@@ -6,6 +6,9 @@ from .fits import affinity as affinity
 from .fits import cluster_count as cluster_count
 from .fits import convergence as convergence
 from .fits import embedding as embedding
+from .networks import losses as losses
+from .networks import reconstructions as reconstructions
+from .networks import tree as tree
 from .page import report as report
 from .regions import boxes as boxes
 from .regions import flats as flats

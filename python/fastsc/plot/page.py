@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from fastsc._files import replacing
 from fastsc._optional import require
 from fastsc.apps.result import Result
-from fastsc.plot import clusters, fits, regions, scenes
+from fastsc.plot import clusters, fits, networks, regions, scenes
 from fastsc.plot.drawing import NothingToDraw, colours
 
 _INCHES = (6.0, 4.5)
@@ -82,6 +82,14 @@ _PICTURES = (
         ("table", "images"),
     ),
     _Picture("Convergence", "How the solver closed in on its answer.", fits.convergence),
+    _Picture(
+        "Reconstructions",
+        "What the network keeps of an image. What it drops cannot decide a cluster.",
+        networks.reconstructions,
+        ("images",),
+    ),
+    _Picture("Tree", "Earlier splits are higher. Under each leaf is its size.", networks.tree),
+    _Picture("Losses", "Each term of the loss, as training went on.", networks.losses),
 )
 
 

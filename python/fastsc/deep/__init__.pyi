@@ -1,0 +1,15 @@
+from . import augment as augment
+from . import layers as layers
+from . import loop as loop
+from . import losses as losses
+from .brb import BRB as BRB
+from .centers import AEKMeans as AEKMeans
+from .dec import DEC as DEC
+from .dec import IDEC as IDEC
+from .deepect import DeepECT as DeepECT
+from .dipdeck import DipDECK as DipDECK
+from .dipencoder import DipEncoder as DipEncoder
+from .enrc import ENRC as ENRC
+from .enrc import ACeDeC as ACeDeC
+from .hybrid import HybridSC as HybridSC
+from .shade import SHADE as SHADE

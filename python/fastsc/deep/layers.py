@@ -1,0 +1,81 @@
+"""Encoders and decoders for rows and images."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+_CONVOLUTIONS = {1: nn.Conv1d, 2: nn.Conv2d, 3: nn.Conv3d}
+_TRANSPOSED: dict[int, Any] = {1: nn.ConvTranspose1d, 2: nn.ConvTranspose2d, 3: nn.ConvTranspose3d}
+_WEIGHTED = (nn.Linear, *_CONVOLUTIONS.values(), *_TRANSPOSED.values())
+
+
+def _relu() -> nn.Module:
+    return nn.ReLU(inplace=True)
+
+
+def _joined(layers: Sequence[nn.Module], activation: Callable[[], nn.Module]) -> nn.Sequential:
+    return nn.Sequential(*[part for layer in layers for part in (layer, activation())][:-1])
+
+
+def mlp(widths: Sequence[int], activation: Callable[[], nn.Module] = _relu) -> nn.Sequential:
+    """Return dense layers from the first width to the last, which is linear."""
+    return _joined([nn.Linear(*pair) for pair in itertools.pairwise(widths)], activation)
+
+
+def conv_pair(
+    shape: Sequence[int], channels: Sequence[int], kernels: Sequence[int] | None = None
+) -> tuple[nn.Sequential, nn.Sequential, tuple[int, ...]]:
+    """Return stride-2 convolutions, their mirror image, and the shape of the maps between them.
+
+    `shape` is the input's channels and its 1, 2 or 3 sizes. Kernels are odd, by default 3.
+    """
+    down: list[nn.Module] = []
+    up: list[nn.Module] = []
+    depth, *sizes = shape
+    for width, kernel in zip(channels, kernels or [3] * len(channels), strict=True):
+        lost = tuple(1 - size % 2 for size in sizes)  # Halving forgets whether a size was even.
+        down += [_CONVOLUTIONS[len(sizes)](depth, width, kernel, 2, kernel // 2), _relu()]
+        up.insert(0, _TRANSPOSED[len(sizes)](width, depth, kernel, 2, kernel // 2, lost))
+        depth, sizes = width, [(size + 1) // 2 for size in sizes]
+    return nn.Sequential(*down), _joined(up, _relu), (depth, *sizes)
+
+
+def conv_autoencoder(
+    shape: Sequence[int], channels: Sequence[int], code_size: int
+) -> tuple[nn.Module, nn.Module]:
+    """Return `conv_pair` with a dense layer to the code, and one from it."""
+    down, up, maps = conv_pair(shape, channels)
+    width = math.prod(maps)
+    return (
+        nn.Sequential(down, nn.Flatten(), nn.Linear(width, code_size)),
+        nn.Sequential(nn.Linear(code_size, width), _relu(), nn.Unflatten(1, maps), up),
+    )
+
+
+def weighted_layers(module: nn.Module) -> list[nn.Module]:
+    """Return a module's dense and convolutional layers, in the order in which it defines them."""
+    return [layer for layer in module.modules() if isinstance(layer, _WEIGHTED)]
+
+
+@torch.no_grad()
+def redraw(layers: Sequence[nn.Module], generator: torch.Generator, share: float = 1.0) -> None:
+    """Move the layers' weights the `share` of the way to new ones, drawn as PyTorch draws them."""
+    for layer in layers:
+        bound = layer.get_parameter("weight")[0].numel() ** -0.5
+        for values in layer.parameters(recurse=False):
+            fresh = torch.empty(values.shape).uniform_(-bound, bound, generator=generator)
+            values.lerp_(fresh.to(values), share)
+
+
+def as_images(rows: Tensor, image_shape: Sequence[int]) -> Tensor:
+    """View rows of pixels as (batch, channels, height, width)."""
+    return rows.reshape(len(rows), *image_shape[:2], -1).permute(0, 3, 1, 2)
+
+
+def as_rows(batch: Tensor) -> Tensor:
+    """Undo `as_images`. Batches of any other shape are flattened."""
+    return (batch.permute(0, 2, 3, 1) if batch.ndim == 4 else batch).flatten(1)
