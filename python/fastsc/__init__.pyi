@@ -13,6 +13,7 @@ from ._runtime import execution as execution
 from ._storage import load as load
 from ._storage import save as save
 from .auto.estimator import SubspaceClustering as SubspaceClustering
+from .auto.tuning import tune as tune
 from .blocks.spectral import spectral_clustering as spectral_clustering
 from .blocks.spectral import spectral_embedding as spectral_embedding
 from .fitters.ksubspaces import MKF as MKF

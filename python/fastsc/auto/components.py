@@ -36,7 +36,7 @@ def _orthonormal(A: Array) -> Array:
     return matmul(A, (vectors / np.sqrt(values)).astype(A.dtype))
 
 
-def components(X: Rows, rank: int, rng: np.random.Generator) -> Components:
+def components(X: Rows, rank: int) -> Components:
     """Return up to `rank` leading components of X, dense or sparse, which is not centred here."""
     n_rows, n_columns = X.shape
     if n_rows <= min(n_columns, _EXACT_UP_TO * rank):
@@ -47,8 +47,10 @@ def components(X: Rows, rank: int, rng: np.random.Generator) -> Components:
         energies, axes = _eigenpairs(gram(X.T), rank)
         return Components(matmul(X, axes), energies, axes)
     # One round of subspace iteration, orthonormalised on the side of the rows.
-    span = _orthonormal(matmul(X, rng.standard_normal((n_columns, rank), X.dtype)))
+    # The start is fixed, so the result depends neither on a seed nor on the order of the rows.
+    start = np.random.default_rng(0).standard_normal((n_columns, rank), X.dtype)
+    span = _orthonormal(matmul(X, start))
     span = _orthonormal(matmul(X, matmul(X.T, span)))
     axes = _orthonormal(matmul(X.T, span))
-    scores, energies, rotation = components(matmul(X, axes), rank, rng)
+    scores, energies, rotation = components(matmul(X, axes), rank)
     return Components(scores, energies, matmul(axes, rotation))

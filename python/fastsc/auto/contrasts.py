@@ -22,9 +22,9 @@ _POOL = 8
 _MAX_FEATURES = 512
 
 
-def _most_correlated(sample: Array, count: int) -> Array:
-    columns = normalize_rows((sample - sample.mean(axis=0)).T)
-    return nearest_neighbors(columns, count, metric="dot").indices
+def _unit_columns(sample: Array) -> Array:
+    """Return the columns as rows whose products are their correlations."""
+    return normalize_rows((sample - sample.mean(axis=0)).T)
 
 
 def _edges(X: Array, pairs: Array) -> Array:
@@ -46,11 +46,15 @@ class Contrasts(NamedTuple):
 def learn_contrasts(X: Array, rng: np.random.Generator) -> Contrasts:
     """Pair and pool the columns of X, which has at least `MIN_COLUMNS`."""
     sample = X[rng.permutation(len(X))[:_SAMPLE_ROWS]]
-    partners = _most_correlated(sample, _PARTNERS)
-    chosen = rng.permutation(partners.size)[: min(_MAX_PAIRS, partners.size // 2)]
-    pairs = np.array([chosen // _PARTNERS, partners.ravel()[chosen]])
-    size = 2 * len(chosen)
-    pools = np.c_[np.arange(size), _most_correlated(normalize_rows(_edges(sample, pairs)), _POOL)]
+    fixed = np.random.default_rng(0)  # Any choice of pairs serves; a fixed one steadies the result.
+    size = _PARTNERS * X.shape[1]
+    firsts, ranks = np.divmod(fixed.permutation(size)[: min(_MAX_PAIRS, size // 2)], _PARTNERS)
+    columns = _unit_columns(sample)
+    found = nearest_neighbors(columns, _PARTNERS + 1, metric="dot", queries=columns[firsts])
+    pairs = np.array([firsts, found.indices[np.arange(len(firsts)), ranks + 1]])
+    edges = _unit_columns(normalize_rows(_edges(sample, pairs)))
+    size = len(edges)
+    pools = np.c_[np.arange(size), nearest_neighbors(edges, _POOL, metric="dot").indices]
     starts = np.arange(size + 1) * pools.shape[1]
     pool = sparse.csr_array((np.ones(pools.size, X.dtype), pools.ravel(), starts))
-    return Contrasts(pairs, (pool[rng.permutation(size)[:_MAX_FEATURES]] @ pool).toarray().T)
+    return Contrasts(pairs, (pool[fixed.permutation(size)[:_MAX_FEATURES]] @ pool).toarray().T)

@@ -14,6 +14,7 @@ from fastsc.auto.verdict import Verdict
 from fastsc.blocks import kmeans, matmul, normalize_rows
 
 _VOTING_SHARE = 1 / 3
+_HEARD_SHARE, _FADE = 0.6, 2  # When the voters disagree, more are heard, ever more faintly.
 DECISIVE_GAP = 8
 _SMALLEST_SHARE = 1 / 12  # Of the mean cluster size; anything smaller may be a few stray rows.
 _UNANIMOUS = 0.95
@@ -60,23 +61,23 @@ def _vote(voters: Sequence[Candidate], k: int, seed: int) -> tuple[Array, Array]
     """Cluster the voters' stacked indicator vectors spectrally."""
     stacked = np.hstack([indicators(voter.labels, k) for voter in voters])
     stacked /= np.sqrt(np.maximum(stacked.sum(axis=0), 1))
-    embedding = normalize_rows(
-        components(stacked, 2 * k, np.random.default_rng(seed)).scores[:, :k]
-    )
+    embedding = normalize_rows(components(stacked, 2 * k).scores[:, :k])
     return kmeans(embedding, k, n_init=5, random_state=seed).labels, embedding
 
 
-def _fuse(voters: Sequence[Candidate], k: int, seed: int) -> tuple[Array, Array]:
+def _fuse(voters: Sequence[Candidate], k: int, seed: int, fade: float = 0) -> tuple[Array, Array]:
     """Cut a wide neighbour graph of the voters' embeddings laid side by side.
 
     Unlike a vote, this can find a border that every voter missed: rows that they all keep close
-    stay together, wherever each of them had to cut.
+    stay together, wherever each of them had to cut. With `fade`, later voters weigh less, down to
+    ``exp(-fade)``, so that no one place in the ranking decides much.
     """
-    stacked = np.hstack([voter.embedding for voter in voters])
-    rows = normalize_rows(components(stacked, 4 * k, np.random.default_rng(seed)).scores)
+    weights = np.exp(-fade * np.linspace(0, 1, len(voters), dtype=np.float32) ** 2)
+    stacked = np.hstack([w * voter.embedding for w, voter in zip(weights, voters, strict=True)])
+    rows = normalize_rows(components(stacked, 4 * k).scores)
     count = np.clip(len(rows) // k, 5, _MAX_FUSED_NEIGHBORS)
     (graph,) = neighbor_graphs(rows, "dot", [count], vectors_for(k, len(rows)), seed)
-    fused = cut(graph, k, seed, n_init=10)
+    fused = cut(graph, k, seed, n_init=30)
     return fused.labels, fused.embedding
 
 
@@ -112,9 +113,12 @@ def merge(table: Table, candidates: Sequence[Candidate], k: int, seed: int) -> V
         labels = _nearest_topics(normalize_rows(weigh_by_rarity(table.rows)(table.rows)), labels, k)
         reason = "counts suit them all, and moved each row to its nearest topic"
     else:
-        voters = _best_first(candidates)[: max(1, round(_VOTING_SHARE * len(candidates)))]
-        contested = not table.few_dimensions and stability(voters) < _UNANIMOUS
-        labels, embedding = (_fuse if contested else _vote)(voters, k, seed)
+        ranked = _best_first(candidates)
+        voters = ranked[: max(1, round(_VOTING_SHARE * len(ranked)))]
+        if table.few_dimensions or stability(voters) >= _UNANIMOUS:
+            labels, embedding = _vote(voters, k, seed)
+        else:
+            labels, embedding = _fuse(ranked[: 1 + int(_HEARD_SHARE * len(ranked))], k, seed, _FADE)
         reason = "they cut cleanly and evenly, and agree with the rest"
     affinity = sum(voter.graph.affinity for voter in voters) / len(voters)
     reason = f"merged {len(voters)} of {len(candidates)} graphs, because {reason}"

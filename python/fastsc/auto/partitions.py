@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 from scipy.special import entr
 
 from fastsc._arrays import Array, Rows
-from fastsc.blocks import gram, matmul
+from fastsc.blocks import gram
 
 
 def indicators(labels: Array, k: int | None = None) -> Array:
@@ -21,8 +22,20 @@ def balance(labels: Array, k: int) -> float:
 
 def links(affinity: Rows, labels: Array) -> tuple[Array, Array]:
     """Return each row's weight to its own cluster, and its whole weight."""
-    weights = matmul(affinity, indicators(labels))
-    return weights[np.arange(len(labels)), labels], weights.sum(axis=1)
+    if not sparse.issparse(affinity):
+        return (affinity * (labels[:, None] == labels)).sum(axis=1), affinity.sum(axis=1)
+    W = affinity.tocsr()
+    rows = np.repeat(np.arange(len(labels)), np.diff(W.indptr))
+    inside = W.data * (labels[rows] == labels[W.indices])
+    return np.bincount(rows, inside, len(labels)), np.bincount(rows, W.data, len(labels))
+
+
+def modularity(affinity: Rows, labels: Array) -> float:
+    """Return the share of the weight that stays within clusters, less what chance would keep."""
+    inside, whole = links(affinity, labels)
+    return float(
+        inside.sum() / whole.sum() - ((np.bincount(labels, whole) / whole.sum()) ** 2).sum()
+    )
 
 
 def leakage(affinity: Rows, labels: Array) -> float:

@@ -31,7 +31,7 @@ def cut_by_shape(table: Table, k: int, seed: int) -> Verdict:
     X = table.rows.astype(np.float64)
     homogeneous = np.c_[np.full(len(X), np.linalg.norm(X) / np.sqrt(len(X))), X]
     rank = _MAX_DIMENSION * k
-    scores, energies, _ = components(homogeneous, 2 * rank, np.random.default_rng(seed))
+    scores, energies, _ = components(homogeneous, 2 * rank)
     U = (scores / np.sqrt(energies)).astype(np.float32)
     candidates = []
     for used in range(min(k + 1, len(energies)), min(rank, len(energies)) + 1):

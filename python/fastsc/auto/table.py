@@ -136,19 +136,17 @@ class Table:
         X = self.rows.astype(np.float32, copy=False)
         counts = self.holds_counts
         transforms = [weigh_by_rarity(X)] if counts else list(learn_transforms(X, self._rng))
-        jobs = list(zip(transforms, self._rng.spawn(len(transforms)), strict=True))
 
-        def decompose(job: tuple[Transform, np.random.Generator]) -> tuple[Transform, Components]:
-            transform, rng = job
-            return transform, components(normalize_rows(transform(X)), _VIEW_RANK, rng)
+        def decompose(transform: Transform) -> tuple[Transform, Components]:
+            return transform, components(normalize_rows(transform(X)), _VIEW_RANK)
 
-        return side_by_side(decompose, jobs, "Finding components")
+        return side_by_side(decompose, transforms, "Finding components")
 
     def _decompose(self) -> None:
         self._centre = self.rows.mean(axis=0, dtype=np.float64)
         centred = self.rows - self._centre
         self._energy = float(np.vdot(centred, centred))
-        self.plain = components(centred, _PLAIN_RANK, self._rng)
+        self.plain = components(centred, _PLAIN_RANK)
         energies = self.plain.energies
         # The largest energy that white noise would show beyond each rank: Marchenko and Pastur's.
         ranks = np.arange(min(_MAX_SIGNAL, len(energies) - 3) + 1)
