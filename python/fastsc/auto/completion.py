@@ -14,6 +14,7 @@ _RANKS = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40, 50, 64)
 _PATIENCE = 2  # Ranks tried past the best one.
 _STEPS_PER_RANK = 5
 _FINAL_STEPS = 25
+_OVERSHOOT = 1.6  # A plain refill is held back by the old guesses; any factor under 2 converges.
 _RIDGE = 1e-4  # For rows with fewer known entries than the flat has dimensions.
 _BLOCK_ENTRIES = 2**22
 
@@ -26,7 +27,8 @@ def _refit(filled: Array, unknown: Array, basis: Array, steps: int) -> Array:
         basis = linalg.qr(matmul(centred.T, matmul(centred, basis)), mode="economic")[0]
         fitted = matmul(matmul(centred, basis), basis.T)
         fitted += mean
-        filled.put(unknown, fitted.take(unknown))
+        guesses = filled.take(unknown)
+        filled.put(unknown, guesses + _OVERSHOOT * (fitted.take(unknown) - guesses))
     return basis
 
 

@@ -12,14 +12,13 @@ from fastsc.auto.mixture import Mixture
 from fastsc.auto.partitions import rand_indices
 from fastsc.auto.table import Table
 from fastsc.auto.verdict import Count
-from fastsc.auto.views import View
-from fastsc.auto.workers import side_by_side
 from fastsc.blocks import normalize_rows
+from fastsc.pipeline.workers import side_by_side
 
 MIN_ROWS = 10
 _ROWS_PER_CLUSTER = 4
-_LIMITS = (50, 200)  # The second is for graphs that are still falling apart at the first.
-_LOOSE_EIGENVALUE = 0.03
+_LIMITS = (50, 200)  # The second is searched for a wide gap, if the first seems too low.
+_LOOSE_EIGENVALUE = 0.01
 _GRID = (2, 3, 4, 5, 6, 8, 10, 12, 15, 19, 24, 30, 38, 48)
 _RESOLUTION = 1.5  # Of the modularity: higher favours more clusters.
 _COST_OF_DETAIL = 0.1  # Tiny clusters are near-copies, on which all graphs agree too easily.
@@ -29,6 +28,7 @@ _VISIBLE_GAP = 2
 _LIKE_NOISE = 0.7
 _DIP = 0.6  # The density between two blobs, relative to that of the fainter.
 _NOISIER = 5  # How much thicker, in variance, a whole flat may be than its pieces.
+_FREE_IF_CLEAR = 10  # In more dimensions, clusters seldom touch unseen by a clear graph.
 _FEW_GAUSSIANS = 6  # EM finds few clusters more surely when it is not offered many.
 _MAX_GAUSSIANS = 20
 
@@ -41,23 +41,17 @@ def _best_third(values: Sequence[float]) -> float:
     return float(np.sort(values)[-max(1, len(values) // 3) :].mean())
 
 
-def _probe(table: Table, seed: int) -> tuple[list[Graph], int]:
-    """Return a graph of each view, and the most clusters that their spectra can tell."""
+def _probe(table: Table, limit: int, seed: int) -> list[Graph]:
+    """Return graphs of each view, whose spectra can tell up to `limit` clusters."""
     n_rows = len(table)
     counts = [10, 20] if table.few_dimensions else [10 if n_rows >= 1000 else 7]
     counts = [min(count, n_rows // 3) for count in counts]
-    for allowed in _LIMITS:
-        limit = min(allowed, n_rows // _ROWS_PER_CLUSTER)
-
-        def graphs_of(view: View, limit: int = limit) -> list[Graph]:
-            return list(view_graphs(view, counts, limit + 1 + limit // 6, seed))
-
-        found = side_by_side(graphs_of, list(table.views(limit // 4)), "Counting clusters")
-        graphs = [graph for each in found for graph in each]
-        last = np.median([graph.eigenvalues[limit] for graph in graphs])
-        if limit < allowed or last > _LOOSE_EIGENVALUE / (10 if table.few_dimensions else 1):
-            break
-    return graphs, limit
+    found = side_by_side(
+        lambda view: list(view_graphs(view, counts, limit + 1 + limit // 6, seed)),
+        list(table.views(limit // 4)),
+        "Counting clusters",
+    )
+    return [graph for each in found for graph in each]
 
 
 def _gaps(graphs: Sequence[Graph], limit: int) -> dict[int, float]:
@@ -150,9 +144,9 @@ def _by_mixture(table: Table, count: Count, graph: Graph, seed: int) -> Count | 
     most = min(count.k + _FEW_GAUSSIANS, _MAX_GAUSSIANS, len(table) // 15)
     if most <= least or not can_model(table, most):
         return None
-    small = table.points.rows.shape[1] <= FREE_UP_TO
-    view = table.points if small or table.signal is None else table.signal
-    if view.rows.shape[1] > FREE_UP_TO:
+    widest = _FREE_IF_CLEAR if count.clarity == "clear" else FREE_UP_TO
+    view = next((v for v in (table.points, table.signal) if v and v.rows.shape[1] <= widest), None)
+    if view is None:
         return None
     for limit in sorted({min(most, least - 1 + _FEW_GAUSSIANS), most}):
         start = cut(graph, min(count.k, limit), seed).labels
@@ -167,19 +161,30 @@ def _by_mixture(table: Table, count: Count, graph: Graph, seed: int) -> Count | 
     return None
 
 
+def _by_graphs(graphs: Sequence[Graph], limit: int, seed: int) -> Count:
+    gaps = _gaps(graphs, limit)
+    if not _falls_apart(graphs, k := _best(gaps), seed):
+        return _by_quality(graphs, gaps, seed)
+    # One piece may stand far off, while the others part less sharply but as surely.
+    finer = {other: gap for other, gap in gaps.items() if other > k}
+    if finer and len(graphs) > _FEW_GRAPHS and max(finer.values()) > np.log(_VISIBLE_GAP):
+        closer = _by_quality(graphs, finer, seed)
+        if closer.clarity == "clear":
+            return closer
+    return Count(k, gaps, "log eigengap", "clear")
+
+
 def choose_count(table: Table, seed: int) -> Count:
     """Return the number of clusters that a table of at least `MIN_ROWS` rows shows."""
-    graphs, limit = _probe(table, seed)
-    gaps = _gaps(graphs, limit)
-    if _falls_apart(graphs, k := _best(gaps), seed):
-        count = Count(k, gaps, "log eigengap", "clear")
-        # One piece may stand far off, while the others part less sharply but as surely.
-        finer = {other: gap for other, gap in gaps.items() if other > k}
-        if finer and len(graphs) > _FEW_GRAPHS and max(finer.values()) > np.log(_VISIBLE_GAP):
-            closer = _by_quality(graphs, finer, seed)
-            count = closer if closer.clarity == "clear" else count
-    else:
-        count = _by_quality(graphs, gaps, seed)
+    limit, further = (min(most, len(table) // _ROWS_PER_CLUSTER) for most in _LIMITS)
+    graphs = _probe(table, limit, seed)
+    count = _by_graphs(graphs, limit, seed)
+    loose = np.median([graph.eigenvalues[limit] for graph in graphs]) < _LOOSE_EIGENVALUE
+    if further > limit and count.clarity != "clear" and (loose or count.k >= 0.9 * limit):
+        more = _probe(table, further, seed)
+        gaps = {k: gap for k, gap in _gaps(more, further).items() if k > limit}
+        if max(gaps.values()) > np.log(_VISIBLE_GAP):
+            return _by_quality(more, gaps, seed)
     # A mixture tells apart flats that cross and blobs that touch, which a graph cannot.
     modelled = _by_mixture(table, count, graphs[-1], seed)
     if count.clarity == "clear":

@@ -22,6 +22,7 @@ _MAX_CROWDING = 0.08
 _HOPELESS_CROWDING = 0.15
 _CLIFF = 30
 _NEIGHBOR = 4
+_MAX_PRUNING = 4e7  # Rows times the squares of clusters and dimensions: about a second.
 _MAX_WORK = 2e7  # Rows times clusters times dimensions: the size of EM's arrays.
 
 
@@ -35,13 +36,10 @@ def can_model(table: Table, k: int) -> bool:
 
 
 def _starting_graphs(rows: Array, n_vectors: int, seed: int) -> list[Graph]:
-    """Return the graphs that EM starts from: of angles and, where EM is cheap, of distances."""
+    """Return the graphs that EM starts from: of angles, and of distances."""
     angles = neighbor_graphs(normalize_rows(rows), "abs_dot", [10], n_vectors, seed)
     distances = neighbor_graphs(rows, "euclidean", [10], n_vectors, seed)
-    return [
-        *(angles if rows.shape[1] > 1 else ()),
-        *(() if rows.shape[1] > FREE_UP_TO else distances),
-    ]
+    return [*(angles if rows.shape[1] > 1 else ()), *distances]
 
 
 def _spacing(rows: Array) -> float:
@@ -95,14 +93,11 @@ def _fits(fitter: MixtureFitter, mixture: Mixture, rng: np.random.Generator) -> 
     )
 
 
-def _from_too_many(
-    fitter: MixtureFitter, graphs: Iterable[Graph], sizes: range, seed: int
-) -> Iterable[Mixture]:
+def _from_too_many(fitter: MixtureFitter, sizes: range, seed: int) -> Iterable[Mixture]:
     """Yield mixtures of the given sizes, pruned from a cut of each graph into too many pieces."""
-    free = fitter.rows.shape[1] <= FREE_UP_TO
-    for graph in graphs:
+    for graph in _starting_graphs(fitter.rows, 2 * sizes[-1] + 2, seed):
         pieces = min(2 * sizes[-1] + 1, len(graph.eigenvalues) - 1)
-        for mixture in fitter.prune(cut(graph, pieces, seed, 1, spare=False).labels, free):
+        for mixture in fitter.prune(cut(graph, pieces, seed, 1, spare=False).labels):
             if mixture.n_clusters in sizes:
                 yield fitter.settle(mixture)
             if mixture.n_clusters <= sizes[0]:
@@ -115,15 +110,15 @@ def fit_mixtures(rows: Array, start: Array, sizes: range, seed: int) -> list[Mix
     EM starts from the partition `start`, and from finer cuts of the rows' graphs.
     """
     fitter, rng = MixtureFitter(rows), np.random.default_rng(seed)
-    if fitter.rows.shape[1] > FREE_UP_TO:
+    affordable = (
+        rows.shape[1] <= FREE_UP_TO and rows.size * rows.shape[1] * sizes[-1] ** 2 <= _MAX_PRUNING
+    )
+    if not affordable:
         # Each round is dear here, and the graphs are seldom far off, so look before going on.
         first = fitter.refine(start, iterations=2)
         if not _is_sound(first) or _crowding(fitter, first, rng) > _HOPELESS_CROWDING:
             return []
-    graphs = _starting_graphs(rows, 2 * sizes[-1] + 2, seed)
-    mixtures = [fitter.refine(start), *_from_too_many(fitter, graphs, sizes, seed)]
-    mixtures = [
-        mixture for mixture in mixtures if mixture.n_clusters in sizes and _is_sound(mixture)
-    ]
+    mixtures = [fitter.refine(start), *(_from_too_many(fitter, sizes, seed) if affordable else ())]
+    mixtures = [each for each in mixtures if each.n_clusters in sizes and _is_sound(each)]
     mixtures.sort(key=lambda mixture: -mixture.evidence)
     return mixtures if mixtures and _fits(fitter, mixtures[0], rng) else []

@@ -16,8 +16,9 @@ from fastsc.blocks import kmeans, matmul, normalize_rows
 _VOTING_SHARE = 1 / 3
 _HEARD_SHARE, _FADE = 0.6, 2  # When the voters disagree, more are heard, ever more faintly.
 DECISIVE_GAP = 8
+_DECISIVE_SHARE = 1 / 4
 _SMALLEST_SHARE = 1 / 12  # Of the mean cluster size; anything smaller may be a few stray rows.
-_UNANIMOUS = 0.95
+_AGREEING, _UNANIMOUS = 0.7, 0.95
 _TOPIC_ROUNDS = 10
 _MAX_FUSED_NEIGHBORS = 300
 
@@ -101,20 +102,23 @@ def _nearest_topics(rows: Rows, labels: Array, k: int) -> Array:
 
 
 def merge(table: Table, candidates: Sequence[Candidate], k: int, seed: int) -> Verdict:
-    """Merge the decisive candidates if there are any, and otherwise the best."""
-    decisive = [candidate for candidate in candidates if is_decisive(candidate, k)]
-    if decisive:
-        voters = sorted(decisive, key=lambda candidate: -candidate.graph.gap(k))
+    """Merge the decisive candidates if there are enough, and otherwise the best."""
+    by_gap = sorted(candidates, key=lambda candidate: -candidate.graph.gap(k))
+    apart = [candidate for candidate in by_gap if is_decisive(candidate, k)]
+    decisive = len(apart) >= (1 if table.few_dimensions else _DECISIVE_SHARE * len(candidates))
+    ranked = by_gap if decisive or table.holds_counts else _best_first(candidates)
+    voters = ranked[: max(1, round(_VOTING_SHARE * len(ranked)))]
+    # A few graphs may fall apart by chance, so they yield to the best if those agree.
+    if decisive or (apart and not table.holds_counts and stability(voters) < _AGREEING):
+        voters = apart
         labels, embedding = _vote(voters, k, seed)
         reason = f"they fall apart into exactly {k} pieces"
     elif table.holds_counts:  # Topics differ much in size, so merit's taste for balance misleads.
-        voters = sorted(candidates, key=lambda candidate: -candidate.graph.gap(k))
+        voters = by_gap
         labels, embedding = _vote(voters, k, seed)
         labels = _nearest_topics(normalize_rows(weigh_by_rarity(table.rows)(table.rows)), labels, k)
-        reason = "counts suit them all, and moved each row to its nearest topic"
+        reason = "the rows are sparse counts; then moved each row to its nearest topic"
     else:
-        ranked = _best_first(candidates)
-        voters = ranked[: max(1, round(_VOTING_SHARE * len(ranked)))]
         if table.few_dimensions or stability(voters) >= _UNANIMOUS:
             labels, embedding = _vote(voters, k, seed)
         else:
@@ -122,4 +126,4 @@ def merge(table: Table, candidates: Sequence[Candidate], k: int, seed: int) -> V
         reason = "they cut cleanly and evenly, and agree with the rest"
     affinity = sum(voter.graph.affinity for voter in voters) / len(voters)
     reason = f"merged {len(voters)} of {len(candidates)} graphs, because {reason}"
-    return Verdict(labels, embedding, affinity, reason, voters, len(candidates), bool(decisive))
+    return Verdict(labels, embedding, affinity, reason, voters, len(candidates), decisive)

@@ -114,19 +114,19 @@ class MixtureFitter:
         """Run EM from a partition."""
         return self._run(_indicators(labels), iterations, free=False)
 
-    def prune(self, labels: Array, free: bool) -> Iterator[Mixture]:
+    def prune(self, labels: Array) -> Iterator[Mixture]:
         """Run EM from a partition, then again and again without the cluster least needed.
 
-        Starting with too many clusters escapes most of EM's local optima. `free` covariances let
+        Starting with too many clusters escapes most of EM's local optima. Free covariances let
         clusters that still mix several subspaces drift towards one of them.
         """
-        mixture = self._run(_indicators(labels), _ITERATIONS, free)
+        mixture = self._run(_indicators(labels), _ITERATIONS, free=True)
         yield mixture
         while mixture.n_clusters > 1:
             loss = -np.log(np.maximum(1 - mixture.memberships[:-1], 1e-4)).sum(axis=1)
             others = np.delete(mixture.log_densities[:-1], loss.argmin(), axis=0)
             memberships = _softmax(others)[0] * (1 - mixture.memberships[-1])
-            mixture = self._run(memberships, _ITERATIONS_WHILE_PRUNING, free)
+            mixture = self._run(memberships, _ITERATIONS_WHILE_PRUNING, free=True)
             yield mixture
 
     def settle(self, mixture: Mixture, iterations: int = _ITERATIONS) -> Mixture:

@@ -11,7 +11,7 @@ from fastsc.auto.partitions import indicators
 from fastsc.auto.table import Frame, Table
 from fastsc.auto.verdict import Verdict
 from fastsc.auto.views import Lens, View, neighbor_weights
-from fastsc.blocks import matmul, nearest_neighbors
+from fastsc.blocks import matmul, nearest_neighbors, normalize_rows
 from fastsc.pipeline.cluster_model import ClusterModel
 
 _VIEWS = 4
@@ -24,9 +24,14 @@ class NeighborVote(NamedTuple):
 
     views: list[View]
     labels: Array
+    topics: Array | None = None
+    """For counts, each cluster's mean direction, in columns. These then decide, as in the fit."""
 
     def support(self, rows: Rows) -> Array:
-        """Return a score for each row and cluster."""
+        """Return a weight for each row and cluster."""
+        if self.topics is not None:
+            cosines = matmul(normalize_rows(self.views[0].lens.transform(rows)), self.topics)
+            return cosines.clip(1e-6) ** 4
         count, members = min(_NEIGHBORS, len(self.labels) - 1), indicators(self.labels)
         votes = np.zeros((rows.shape[0], members.shape[1]), np.float32)
         for view in self.views:
@@ -67,7 +72,13 @@ def _judge(verdict: Verdict) -> NeighborVote | Likelihood | None:
     if verdict.mixture is not None and verdict.table is not None:
         return Likelihood(verdict.table.points.lens, verdict.mixture.gaussians)
     views = {view.name: view for voter in verdict.voters if (view := voter.graph.view)}
-    return NeighborVote(list(views.values())[:_VIEWS], verdict.labels) if views else None
+    if not views:
+        return None
+    vote = NeighborVote(list(views.values())[:_VIEWS], verdict.labels)
+    if verdict.table is None or not verdict.table.holds_counts:
+        return vote
+    rows = normalize_rows(vote.views[0].lens.transform(verdict.table.rows))
+    return vote._replace(topics=normalize_rows(matmul(indicators(verdict.labels).T, rows)).T)
 
 
 def _strangeness(verdict: Verdict, table: Table) -> Array | None:

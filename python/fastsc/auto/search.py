@@ -15,7 +15,7 @@ from fastsc.auto.shape_interaction import cut_by_shape, has_very_low_rank
 from fastsc.auto.table import Table
 from fastsc.auto.verdict import Count, Verdict
 from fastsc.auto.views import View
-from fastsc.auto.workers import side_by_side
+from fastsc.pipeline.workers import side_by_side
 
 _NEIGHBORS = (5, 10, 20)
 _NEIGHBORS_IN_FEW_DIMENSIONS = (10, 20, 40)  # With fewer, chance gaps break a line or a ring.

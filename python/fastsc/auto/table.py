@@ -9,10 +9,10 @@ from scipy import sparse
 
 from fastsc._arrays import Array, Rows, as_rows, to_dense
 from fastsc.auto.components import Components, components
-from fastsc.auto.transforms import Transform, learn_transforms, weigh_by_rarity
+from fastsc.auto.transforms import Learner, Transform, learners
 from fastsc.auto.views import View, direction_views, point_view
-from fastsc.auto.workers import side_by_side
 from fastsc.blocks import normalize_rows
+from fastsc.pipeline.workers import side_by_side
 
 _MOSTLY_ZERO = 0.1  # Below this share of non-zeros, the rows are stored sparse.
 _UNLIKE_UNITS = 20  # The ratio of column spreads beyond which small columns would go unheard.
@@ -134,13 +134,13 @@ class Table:
     @cached_property
     def _bases(self) -> list[tuple[Transform, Components]]:
         X = self.rows.astype(np.float32, copy=False)
-        counts = self.holds_counts
-        transforms = [weigh_by_rarity(X)] if counts else list(learn_transforms(X, self._rng))
 
-        def decompose(transform: Transform) -> tuple[Transform, Components]:
+        def decompose(learn: Learner) -> tuple[Transform, Components]:
+            transform = learn(X)
             return transform, components(normalize_rows(transform(X)), _VIEW_RANK)
 
-        return side_by_side(decompose, transforms, "Finding components")
+        jobs = learners(X, self.holds_counts, self._rng)
+        return side_by_side(decompose, jobs, "Finding components")
 
     def _decompose(self) -> None:
         self._centre = self.rows.mean(axis=0, dtype=np.float64)

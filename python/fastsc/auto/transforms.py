@@ -1,6 +1,6 @@
 """Transforms of the values, learned from some rows and applicable to others."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -45,6 +45,7 @@ class Standardised(NamedTuple):
 
 
 Transform: TypeAlias = Values | Roots | Standardised | Contrasts
+Learner: TypeAlias = Callable[[Rows], Transform]
 
 
 def weigh_by_rarity(X: Rows) -> Roots:
@@ -53,14 +54,17 @@ def weigh_by_rarity(X: Rows) -> Roots:
     return Roots(rarity.astype(X.dtype))
 
 
-def learn_transforms(X: Rows, rng: np.random.Generator) -> Iterator[Transform]:
-    """Yield the transforms to try on X."""
-    yield Values()
-    if sparse.issparse(X):
-        yield weigh_by_rarity(X)
-        return
-    yield Roots()
+def _standardise(X: Array) -> Standardised:
     means = X.mean(axis=0)
-    yield Standardised(means, np.abs(X - means).mean(axis=0).clip(1e-20))
-    if X.shape[1] >= MIN_COLUMNS:
-        yield learn_contrasts(X, rng)
+    return Standardised(means, np.abs(X - means).mean(axis=0).clip(1e-20))
+
+
+def learners(X: Rows, holds_counts: bool, rng: np.random.Generator) -> list[Learner]:
+    """Return a function that learns each of the transforms to try on X."""
+    if sparse.issparse(X):
+        return [weigh_by_rarity] if holds_counts else [lambda _: Values(), weigh_by_rarity]
+    plain: list[Learner] = [lambda _: Values(), lambda _: Roots(), _standardise]
+    if X.shape[1] < MIN_COLUMNS:
+        return plain
+    # Second, so that the dearest does not start last.
+    return [plain[0], lambda rows: learn_contrasts(rows, rng), *plain[1:]]

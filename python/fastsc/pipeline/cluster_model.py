@@ -10,6 +10,7 @@ from fastsc.blocks.coders import elastic_net_codes
 from fastsc.blocks.neighbors import nearest_neighbors
 from fastsc.blocks.products import matmul
 from fastsc.pipeline.flats import Flat, fit_flat_robustly, flat_distances
+from fastsc.pipeline.workers import side_by_side
 
 # The flats speak for the clusters if they give this share of the fitted rows their own labels.
 _AGREEMENT = 0.99
@@ -34,9 +35,11 @@ class ClusterModel:
         """Model the clusters 0, 1, ... of the prepared rows. Rows labelled -1 are left out."""
         if (labels < 0).any():
             rows, labels = rows[labels >= 0], labels[labels >= 0]
-        flats = [
-            fit_flat_robustly(rows[labels == c], affine=affine) for c in range(labels.max() + 1)
-        ]
+        flats = side_by_side(
+            lambda cluster: fit_flat_robustly(rows[labels == cluster], affine=affine),
+            range(labels.max() + 1),
+            "Fitting subspaces",
+        )
         if _flats_suffice(flats, rows, labels):
             return cls(flats, affine)
         return cls(flats, affine, rows, labels)

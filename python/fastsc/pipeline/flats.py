@@ -22,7 +22,8 @@ _FEW, _FAINT_IF_MANY = 16, 0.1
 # Without a gap, keep this share of the energy, in at most this many dimensions.
 _ENERGY, _MAX_GUESS = 0.95, 30
 # A stray's distance or leverage is _FAR times the median; its leverage, within these bounds too.
-_FAR, _OWNING, _TRIMMING_ROUNDS = 4, (0.3, 0.9), 2
+_FAR, _OWNING, _TRIMMING_ROUNDS = 4, (0.3, 0.9), 3
+_TALL = 512
 _BLOCK_ENTRIES = 2**22
 
 
@@ -72,10 +73,12 @@ def fit_flat(X: Rows, *, affine: bool, dimension: int | None = None) -> Flat:
         shifts = sample @ offset
         products += offset @ offset - shifts - shifts[:, None]
     squares, vectors = linalg.eigh(products, driver="evd")
-    values = np.sqrt(np.maximum(squares[::-1], 0))[: min(n - affine, d)]
-    has_gap = True
+    values = np.sqrt(np.maximum(squares[::-1], 0))[: min(sample.shape[0] - affine, d)]
+    has_gap, chosen = True, dimension is None
     if dimension is None:
-        dimension, has_gap = choose_dimension(values)
+        # Unless the rows far outnumber the columns, the last few values drop by chance.
+        many = sample.shape[0] < 2 * d and len(values) > _FEW
+        dimension, has_gap = choose_dimension(values[: len(values) * 7 // 8] if many else values)
         if affine and not has_gap and is_white(values**2, max(sample.shape), slack=1.1):
             dimension = 0  # A round blob.
     basis = vectors[:, ::-1][:, :dimension]
@@ -84,7 +87,12 @@ def fit_flat(X: Rows, *, affine: bool, dimension: int | None = None) -> Flat:
     if sampled:  # One step of subspace iteration brings in the other rows.
         scores = matmul(X, basis.astype(X.dtype)) - offset @ basis
         basis = matmul(X.T, scores.astype(X.dtype)) - np.outer(offset, scores.sum(axis=0))
-    return Flat(np.ascontiguousarray(np.linalg.qr(basis)[0]), offset, has_gap)
+    if chosen and dimension and d > _TALL:  # Its columns are independent, so Cholesky can do it.
+        basis = basis.astype(np.float64, copy=False)
+        basis = matmul(basis, np.linalg.inv(np.linalg.cholesky(gram(basis.T))).T)
+    else:
+        basis = np.linalg.qr(basis)[0]
+    return Flat(np.ascontiguousarray(basis), offset, has_gap)
 
 
 def fit_flat_robustly(X: Rows, *, affine: bool) -> Flat:
@@ -102,6 +110,9 @@ def fit_flat_robustly(X: Rows, *, affine: bool) -> Flat:
         usual = np.median(leverages)
         strays = distances > _FAR * max(np.median(distances), rounding)
         strays |= (leverages > np.clip(_FAR * usual, *_OWNING)) & (usual < _OWNING[0] + 0.1)
+        if not flat.has_gap:  # Strays round a blob bend the subspace without owning any of it.
+            reach = distances**2 + squared_lengths(scores)
+            strays |= reach > _FAR * np.median(reach)
         if not 0 < strays.mean() < 0.4:
             break
         X = X[~strays]

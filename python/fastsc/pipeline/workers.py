@@ -1,4 +1,4 @@
-"""Whole candidates side by side: a small graph cannot keep several threads busy by itself."""
+"""Whole jobs side by side: a small graph or flat cannot keep several threads busy by itself."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
