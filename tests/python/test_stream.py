@@ -17,7 +17,8 @@ from sklearn.metrics import adjusted_rand_score
 @pytest.fixture(autouse=True)
 def _small_memory(monkeypatch):
     for module in (memory, stream):
-        monkeypatch.setattr(module, "CAPACITY", 600)
+        monkeypatch.setattr(module, "FEW_ROWS", 600)
+    monkeypatch.setattr(stream, "MANY_ROWS", 900)
 
 
 class Planes:

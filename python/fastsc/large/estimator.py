@@ -14,10 +14,10 @@ from fastsc._arrays import Array, Rows, as_rows
 from fastsc._runtime import draw_seed, execution, track
 from fastsc.large.distributed import DaskSource
 from fastsc.large.memory import Memory
-from fastsc.large.placing import assess, is_flats_alone
+from fastsc.large.placing import assess, flats_if_enough, is_flats_alone
 from fastsc.large.recut import can_recut, recut
 from fastsc.large.sampling import Pool, draw_pool, sample_size
-from fastsc.large.sources import Source, open_rows
+from fastsc.large.sources import LocalSource, Source, open_rows
 from fastsc.large.stream import Stream
 from fastsc.pipeline.cluster_model import ClusterModel
 from fastsc.pipeline.flats import flat_distances
@@ -43,7 +43,7 @@ class AnySize(SubspaceEstimator):
         `cluster_ids_` lists the ids in use, in the order of `subspaces_` and of `transform`'s
         columns. `labels_`, `confidence_` and `outlier_scores_` describe the last batch.
 
-        The model holds about 3,000 recent rows. A batch that fails leaves it as it was.
+        The model holds at most about 10,000 recent rows. A batch that fails leaves it as it was.
         """
         if not hasattr(self, "cluster_model_"):
             return self._run_fit(X)
@@ -100,18 +100,15 @@ class AnySize(SubspaceEstimator):
     def _run_fit(self, X: Any, **side_information: Any) -> Self:
         check_parameters(self)
         self._forget_fit()
-        source = open_rows(X)
-        seed = draw_seed(self.random_state)
+        source, seed = open_rows(X), draw_seed(self.random_state)
         with execution(self.n_jobs, self.verbose):
-            if source and source.shape[0] > _DIRECT_FACTOR * sample_size(self.n_clusters):
-                fitted = self._fit_large(source, seed)
-                kept = Memory.rows_to_keep(fitted.labels_)
-                rows = fitted._read(source.take(kept))
+            if source is None:
+                fitted = self._fit_directly(X, self.n_clusters, seed)
+                source = LocalSource(np.asarray(X))
             else:
-                X = source.take(np.arange(source.shape[0])) if source else X
-                fitted = self._fit_copy(X, self.n_clusters, seed)
-                kept = Memory.rows_to_keep(fitted.labels_)
-                rows = fitted._read(X)[kept]
+                fitted = self._fit_copy(source, self.n_clusters, seed)
+            kept = Memory.rows_to_keep(fitted.labels_)
+            rows = fitted._read(source.take(kept))
         n, k = len(fitted.labels_), fitted.n_clusters_
         fitted.cluster_ids_ = np.arange(k, dtype=np.int32)
         fitted.memory_ = Memory(rows, fitted.labels_[kept], kept, n, k, seed, n)
@@ -123,16 +120,22 @@ class AnySize(SubspaceEstimator):
         settings = {"random_state": seed, "n_jobs": None, "verbose": None}
         return clone(self).set_params(n_clusters=n_clusters, **settings)
 
-    def _fit_copy(self, X: Any, n_clusters: int | None, seed: int) -> Self:
-        """Return a copy that has searched all of X."""
+    def _fit_copy(self, source: Source, n_clusters: int | None, seed: int) -> Self:
+        """Return a copy that is fitted to the source, by the route that suits its size."""
+        n = source.shape[0]
+        if n > _DIRECT_FACTOR * sample_size(n_clusters):
+            return self._fit_large(source, n_clusters, seed)
+        return self._fit_directly(source.take(np.arange(n)), n_clusters, seed)
+
+    def _fit_directly(self, X: Any, n_clusters: int | None, seed: int) -> Self:
         return super(AnySize, self._blank(n_clusters, seed))._run_fit(X)
 
-    def _fit_large(self, source: Source, seed: int) -> Self:
-        reader = self._blank(self.n_clusters, seed)
+    def _fit_large(self, source: Source, n_clusters: int | None, seed: int) -> Self:
+        reader = self._blank(n_clusters, seed)
         reader._validate(source.take(np.arange(1)), reset=True)
         rng = np.random.default_rng(seed)
-        pool = draw_pool(source, reader._read, sample_size(self.n_clusters), rng)
-        fitted = self._fit_copy(pool.rows[pool.sample], self.n_clusters, seed)
+        pool = draw_pool(source, reader._read, sample_size(n_clusters), rng)
+        fitted = self._fit_directly(pool.rows[pool.sample], n_clusters, seed)
         fitted.__dict__.update(reader._findings())
         fitted._learn_from_pool(pool, seed)
         fitted._spread_graph(source.shape[0])
@@ -149,11 +152,9 @@ class AnySize(SubspaceEstimator):
         """Improve a fit to the pool's sample with the rest of the pool."""
         model = self.cluster_model_
         self.sample_indices_ = pool.indices[pool.sample]
-        if is_flats_alone(model):
-            rows = self._scale(pool.rows)
-            better = ClusterModel.fit(rows, model.predict(rows), affine=True)
-            model = better if is_flats_alone(better) else model
-        elif not self.decisive_ and can_recut(model):
+        if self.decisive_ or is_flats_alone(model):
+            model = flats_if_enough(model, self._scale(pool.rows))
+        elif can_recut(model):
             found = recut(model, self._scale(pool.rows), pool.sample, seed)
             self.embedding_, self.affinity_matrix_, model = found
             self.sample_indices_ = pool.indices

@@ -8,7 +8,9 @@ import numpy as np
 from fastsc._arrays import Array, Rows, stack_rows
 
 STRAY = -1
-CAPACITY = 3000
+# Rows kept where flats describe the clusters, and where neighbours must; fewer of very long rows.
+FEW_ROWS, MANY_ROWS = 3000, 10_000
+_MAX_ENTRIES = 2**23
 _LEAST_QUOTA, _MAX_STRAYS = 50, 500
 # A plain fit keeps only enough rows to carry on from.
 _ROWS_AFTER_FIT = 100
@@ -43,13 +45,13 @@ class Memory:
         kept = [rows[:: 1 + len(rows) // (_ROWS_AFTER_FIT + 1)] for rows in members]
         return np.sort(np.concatenate(kept))
 
-    @property
-    def quota(self) -> int:
-        """How many rows are kept of each cluster."""
-        return max(_LEAST_QUOTA, CAPACITY // len(np.unique(self.ids[self.ids != STRAY])))
+    def quota(self, capacity: int) -> int:
+        """Return how many rows are kept of each cluster, if about `capacity` are in all."""
+        capacity = min(capacity, max(FEW_ROWS, _MAX_ENTRIES * len(self.ids) // (self.rows.size + 1)))
+        return max(_LEAST_QUOTA, capacity // len(np.unique(self.ids[self.ids != STRAY])))
 
     def add(self, rows: Rows, ids: Array) -> Self:
-        """Return the memory with further rows, and without those that they push out."""
+        """Return the memory with further rows."""
         return replace(
             self,
             rows=stack_rows([self.rows, rows]),
@@ -57,12 +59,12 @@ class Memory:
             times=np.r_[self.times, self.seen + np.arange(len(ids))],
             seen=self.seen + len(ids),
             strays_seen=self.strays_seen + int(np.count_nonzero(ids == STRAY)),
-        ).trimmed()
+        )
 
-    def trimmed(self) -> Self:
+    def trimmed(self, capacity: int) -> Self:
         """Return the memory with no more than its quota of each cluster's latest rows."""
         present = np.unique(self.ids[self.ids != STRAY])
-        quota = self.quota
+        quota = self.quota(capacity)
         kept = [self.latest(STRAY, _MAX_STRAYS), *(self.latest(each, quota) for each in present)]
         return self.only(np.sort(np.concatenate(kept)))
 
@@ -90,4 +92,4 @@ class Memory:
             strays_seen=0,
             patience=_FIRST_PATIENCE if fruitful else max(self.patience, 2 * self.strays_seen),
             usual=None,
-        ).trimmed()
+        )

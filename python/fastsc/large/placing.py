@@ -7,9 +7,12 @@ from scipy.special import softmax
 
 from fastsc._arrays import Array, Rows
 from fastsc.auto.placement import JudgedModel, NeighborVote
+from fastsc.auto.table import FEW_DIMENSIONS
 from fastsc.blocks.blockwise import map_rows
 from fastsc.pipeline.cluster_model import ClusterModel
 from fastsc.pipeline.flats import flat_distances
+
+_AGREEMENT = 0.997
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +35,21 @@ class Selection(ClusterModel):
 def is_flats_alone(model: ClusterModel) -> bool:
     """Whether the model places a row by nothing but its distances to the flats."""
     return type(model) is ClusterModel and model.rows is None
+
+
+def flats_if_enough(model: ClusterModel, rows: Rows) -> ClusterModel:
+    """Return flats fitted to the scaled rows if they place them as the model does, else the model.
+
+    Flats place rows some ten times faster than any judge.
+    """
+    if rows.shape[1] <= FEW_DIMENSIONS:  # A judge is fast there, and lines are poor clusters.
+        return model
+    labels, k = model.predict(rows), len(model.flats)
+    if len(np.unique(labels)) < k:
+        return model
+    flats = ClusterModel(ClusterModel.fit(rows, labels, affine=True).flats, True)
+    agreement = np.bincount(labels, flats.predict(rows) == labels) / np.bincount(labels)
+    return flats if agreement.min() >= _AGREEMENT else model
 
 
 def _nearness(distances: Array) -> Array:

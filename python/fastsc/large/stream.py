@@ -16,8 +16,9 @@ from fastsc._arrays import Array, Rows
 from fastsc.auto.table import FEW_DIMENSIONS
 from fastsc.blocks import nearest_neighbors
 from fastsc.large.islands import MIN_ISLAND, Sketch, find_islands
-from fastsc.large.memory import CAPACITY, STRAY, Memory
+from fastsc.large.memory import FEW_ROWS, MANY_ROWS, STRAY, Memory
 from fastsc.large.placing import Selection, assess, is_flats_alone
+from fastsc.large.sources import LocalSource
 from fastsc.pipeline.cluster_model import ClusterModel
 from fastsc.pipeline.flats import Flat, fit_flat, flat_distances
 from fastsc.pipeline.prepare import squared_lengths
@@ -33,9 +34,10 @@ _STRAY_RATIO, _STRAY_SPREADS = 1.5, 6
 _EXACT_SLACK = 0.2  # Of its radius: how far a flat without noise may turn between two batches.
 _PROBES, _PROBE_RANK = 200, 3
 _MOSTLY = 0.7
-# A cluster has moved if the mean of this many rows shifts by this share of their radius, or their
-# distance to its flat grows by this factor, beyond what chance explains.
-_WITNESSES, _SHIFT, _GROWTH = 100, 0.3, 1.1
+# A cluster has moved if the mean of this many rows shifts by this share of their spread that way, or
+# their distance to its flat grows by this factor, beyond what chance explains.
+_WITNESSES, _SHIFT, _GROWTH = 100, 0.5, 1.1
+_SIGMAS, _ROUNDING = 4, 1e-3
 
 
 def _stray_limit(distances: Array) -> float:
@@ -52,6 +54,21 @@ def _flat_limit(flat: Flat, rows: Rows) -> float:
     """Return the distance from the flat of these rows beyond which a row is a stray."""
     usual = _stray_limit(flat_distances(rows, [flat])[:, 0])
     return max(usual, _EXACT_SLACK * _centre_and_radius(rows)[1])
+
+
+def _chance(rows: Rows) -> float:
+    """Return the standard error between two means of this many rows, as a share of their spread."""
+    return float(np.sqrt(2 / rows.shape[0]))
+
+
+def _has_left(rows: Rows, flat: Flat) -> bool:
+    """Whether the rows' mean has shifted from that of the rows that the flat was fitted to."""
+    centre, radius = _centre_and_radius(rows)
+    shift = float(np.linalg.norm(centre - flat.offset))
+    if shift <= _chance(rows) * radius + _ROUNDING:
+        return False
+    spread = np.std(rows @ (centre - flat.offset)) / shift
+    return bool(shift > _SHIFT * spread + _chance(rows) * (radius + _SIGMAS * spread))
 
 
 def match_ids(old: Array, labels: Array, next_id: int) -> Array:
@@ -82,19 +99,22 @@ class Stream:
         labels, distances, _ = assess(owner.cluster_model_, scaled).T
         labels = labels.astype(int)
         strays = self._are_strays(scaled, labels, distances)
-        self._memory = self._memory.add(rows, np.where(strays, STRAY, owner.cluster_ids_[labels]))
+        capacity = FEW_ROWS if is_flats_alone(owner.cluster_model_) else MANY_ROWS
+        ids = np.where(strays, STRAY, owner.cluster_ids_[labels])
+        self._memory = self._memory.add(rows, ids).trimmed(capacity)
         active = owner.cluster_ids_[np.unique(labels[~strays])]
         self._fade()
+        moved = [] if is_flats_alone(owner.cluster_model_) else self._moved_clusters()
+        self._memory = self._memory.without_old(moved, _LEAST_WINDOW)
         if strays.any() and (islands := self._new_islands()):
             self._search_for_newcomers(islands)
         elif self._memory.strays_seen >= self._memory.patience:
             self._search_for_newcomers(0)
-        elif 2 * self._memory.searched_at <= min(self._memory.seen, 2 * CAPACITY):
+        elif self._memory.seen >= 2 * self._memory.searched_at and self._memory.searched_at <= capacity:
             self._adopt(self._search(self._early_count()))
         elif is_flats_alone(owner.cluster_model_):
             self._follow(np.flatnonzero(np.isin(owner.cluster_ids_, active)))
-        elif moved := self._moved_clusters():
-            self._memory = self._memory.without_old(moved, _LEAST_WINDOW)
+        elif moved:
             self._adopt(self._search(owner.n_clusters_))
         owner.memory_ = self._memory
         result = assess(owner.cluster_model_, owner._scale(rows)).astype(np.float64)
@@ -128,10 +148,11 @@ class Stream:
             owner._use_model(ClusterModel(flats, True), owner.cluster_ids_)
 
     def _are_strays(self, rows: Rows, labels: Array, distances: Array) -> Array:
-        model, memory = self._owner.cluster_model_, self._memory
+        model = self._owner.cluster_model_
         if all(flat.has_gap for flat in model.flats) and rows.shape[1] > FEW_DIMENSIONS:
             limits = [_flat_limit(flat, self._recent(c)) for c, flat in enumerate(model.flats)]
             return distances > np.array(limits)[labels]
+        memory = self._memory.trimmed(FEW_ROWS)
         known = self._owner._scale(memory.rows[memory.ids != STRAY])
         rank = min(_PROBE_RANK, known.shape[0] - 1)
         if rank == 0:
@@ -169,23 +190,23 @@ class Stream:
         usual, moved = dict(memory.usual or {}), []
         fresh = memory.ids[memory.times >= memory.searched_at]
         for label, cluster_id in enumerate(owner.cluster_ids_.tolist()):
-            if np.count_nonzero(fresh == cluster_id) < min(_WITNESSES, memory.quota):
+            if np.count_nonzero(fresh == cluster_id) < min(_WITNESSES, memory.quota(FEW_ROWS)):
                 continue
             rows = self._recent(label, _WITNESSES)
-            flat, chance = owner.cluster_model_.flats[label], 3 * np.sqrt(2 / rows.shape[0])
-            distances, (centre, radius) = flat_distances(rows, [flat]), _centre_and_radius(rows)
-            limit = _GROWTH * distances.mean() + 1.5 * chance * distances.std() + 1e-3 * radius
-            turned = distances.mean() > usual.setdefault(cluster_id, float(limit))
-            if turned or np.linalg.norm(centre - flat.offset) > (_SHIFT + chance) * radius + 1e-6:
+            flat = owner.cluster_model_.flats[label]
+            distances = flat_distances(rows, [flat])
+            limit = _GROWTH * distances.mean() + _SIGMAS * _chance(rows) * distances.std()
+            limit += _ROUNDING * _centre_and_radius(rows)[1]
+            if distances.mean() > usual.setdefault(cluster_id, float(limit)) or _has_left(rows, flat):
                 moved.append(cluster_id)
         self._memory = replace(memory, usual=usual)
         return moved
 
     def _new_islands(self) -> int:
-        strays = self._memory.ids == STRAY
-        if np.count_nonzero(strays) < MIN_ISLAND:
+        if np.count_nonzero(self._memory.ids == STRAY) < MIN_ISLAND:
             return 0
-        rows = self._memory.rows
+        memory = self._memory.trimmed(FEW_ROWS)
+        rows, strays = memory.rows, memory.ids == STRAY
         islands = find_islands(rows, Sketch.fit(rows, np.random.default_rng(self._memory.seed)))
         return sum(strays[island].mean() > _MOSTLY for island in islands)
 
@@ -203,7 +224,7 @@ class Stream:
         self._adopt(found, settle_strays=islands > 0)
 
     def _search(self, n_clusters: int | None) -> "AnySize":
-        return self._owner._fit_copy(self._memory.rows, n_clusters, self._memory.seed)
+        return self._owner._fit_copy(LocalSource(self._memory.rows), n_clusters, self._memory.seed)
 
     def _adopt(self, found: "AnySize", settle_strays: bool = False) -> None:
         """Go on with a search's model. Strays that it gave to old clusters wait, unless settled.
