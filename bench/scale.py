@@ -80,7 +80,13 @@ def _fit(name: str, load: Callable[[], tuple[Any, Any]]) -> list[str]:
     seconds, labels = harness.timed(lambda: MODELS[name].fit_predict(X), 1)
     done.set()
     scores = f"{100 * accuracy(y, labels):.1f}", f"{adjusted_rand_score(y, labels):.3f}"
-    return [name, f"{len(y):,}", f"{seconds:.1f}", f"{(max(sizes) - sizes[0]) / 2**20:.0f}", *scores]
+    return [
+        name,
+        f"{len(y):,}",
+        f"{seconds:.1f}",
+        f"{(max(sizes) - sizes[0]) / 2**20:.0f}",
+        *scores,
+    ]
 
 
 def publish_fits(table: str, runs: list[tuple[str, Callable[[], tuple[Any, Any]]]]) -> None:
@@ -153,7 +159,14 @@ def stream() -> None:
         results = on_arrival, model.predict(X), MODELS["fastsc"].fit_predict(X)
         scores = [f"{adjusted_rand_score(y, labels):.3f}" for labels in results]
         rows.append([name, f"{len(y):,}", f"{seconds:.1f}", *scores])
-    header = ["100 batches of", "rows", "seconds", "ARI on arrival", "of the last model", "of one fit"]
+    header = [
+        "100 batches of",
+        "rows",
+        "seconds",
+        "ARI on arrival",
+        "of the last model",
+        "of one fit",
+    ]
     harness.publish("scale.md", "stream", header, rows)
 
 
@@ -176,7 +189,10 @@ def dask() -> None:
     settings = {"host": "127.0.0.1", "scheduler_kwargs": no_dashboard, "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **settings) as cluster, Client(cluster) as client:
         client.run(lambda: fastsc.SubspaceClustering.__name__)  # Imports are not the fit's time.
-        parts = [da.from_delayed(part, (50_000, 100), X.dtype) for part in client.scatter(np.split(X, 20))]
+        parts = [
+            da.from_delayed(part, (50_000, 100), X.dtype)
+            for part in client.scatter(np.split(X, 20))
+        ]
         blocks = da.concatenate(parts).persist()
         wait(blocks)
         dask_module.compute = counting
@@ -188,7 +204,9 @@ def dask() -> None:
         for stage, (sent, received, took) in zip(stages, moved, strict=True)
     ]
     totals = (f"{total / 1e6:.2f}" for total in np.sum(moved, axis=0)[:2])
-    rows.append([f"whole fit (ARI {adjusted_rand_score(y, labels):.3f})", *totals, f"{seconds:.1f}"])
+    rows.append(
+        [f"whole fit (ARI {adjusted_rand_score(y, labels):.3f})", *totals, f"{seconds:.1f}"]
+    )
     harness.publish("scale.md", "dask", ["stage", "MB sent", "MB received", "seconds"], rows)
 
 
@@ -206,7 +224,10 @@ def index() -> None:
 
     peer_seconds, found = harness.timed(approximate)
     recall = (exact.indices[:, :, None] == found[:, None, :]).any(axis=2).mean()
-    rows = [["fastsc, exact", f"{seconds:.2f}", 1], ["faiss HNSW", f"{peer_seconds:.2f}", f"{recall:.3f}"]]
+    rows = [
+        ["fastsc, exact", f"{seconds:.2f}", 1],
+        ["faiss HNSW", f"{peer_seconds:.2f}", f"{recall:.3f}"],
+    ]
     harness.publish("scale.md", "index", ["search", "seconds", "recall"], rows)
 
 

@@ -47,7 +47,9 @@ class Memory:
 
     def quota(self, capacity: int) -> int:
         """Return how many rows are kept of each cluster, if about `capacity` are in all."""
-        capacity = min(capacity, max(FEW_ROWS, _MAX_ENTRIES * len(self.ids) // (self.rows.size + 1)))
+        capacity = min(
+            capacity, max(FEW_ROWS, _MAX_ENTRIES * len(self.ids) // (self.rows.size + 1))
+        )
         return max(_LEAST_QUOTA, capacity // len(np.unique(self.ids[self.ids != STRAY])))
 
     def add(self, rows: Rows, ids: Array) -> Self:

@@ -34,7 +34,7 @@ _STRAY_RATIO, _STRAY_SPREADS = 1.5, 6
 _EXACT_SLACK = 0.2  # Of its radius: how far a flat without noise may turn between two batches.
 _PROBES, _PROBE_RANK = 200, 3
 _MOSTLY = 0.7
-# A cluster has moved if the mean of this many rows shifts by this share of their spread that way, or
+# A cluster has moved if the mean of this many rows shifts by this share of their spread, or
 # their distance to its flat grows by this factor, beyond what chance explains.
 _WITNESSES, _SHIFT, _GROWTH = 100, 0.5, 1.1
 _SIGMAS, _ROUNDING = 4, 1e-3
@@ -110,7 +110,10 @@ class Stream:
             self._search_for_newcomers(islands)
         elif self._memory.strays_seen >= self._memory.patience:
             self._search_for_newcomers(0)
-        elif self._memory.seen >= 2 * self._memory.searched_at and self._memory.searched_at <= capacity:
+        elif (
+            self._memory.seen >= 2 * self._memory.searched_at
+            and self._memory.searched_at <= capacity
+        ):
             self._adopt(self._search(self._early_count()))
         elif is_flats_alone(owner.cluster_model_):
             self._follow(np.flatnonzero(np.isin(owner.cluster_ids_, active)))
@@ -197,7 +200,9 @@ class Stream:
             distances = flat_distances(rows, [flat])
             limit = _GROWTH * distances.mean() + _SIGMAS * _chance(rows) * distances.std()
             limit += _ROUNDING * _centre_and_radius(rows)[1]
-            if distances.mean() > usual.setdefault(cluster_id, float(limit)) or _has_left(rows, flat):
+            if distances.mean() > usual.setdefault(cluster_id, float(limit)) or _has_left(
+                rows, flat
+            ):
                 moved.append(cluster_id)
         self._memory = replace(memory, usual=usual)
         return moved
