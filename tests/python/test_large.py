@@ -106,13 +106,24 @@ def test_the_tails_of_blobs_are_no_clusters(d):
 
 def test_rings_stay_whole():
     X, y = make_circles(10_000, noise=0.03, factor=0.4, random_state=0)
-    assert same_partition(fit(X, 2).labels_, y)
+    X[0] = 0, 0.7  # Between the rings.
+    model = fit(X, 2)
+    assert same_partition(model.labels_[1:], y[1:])
+    assert model.outlier_scores_.argmax() == 0
+
+
+def test_missing_entries():
+    X, y = subspaces()
+    X[np.random.default_rng(0).random(X.shape) < 0.2] = np.nan
+    assert adjusted_rand_score(y, fit(X, missing="impute").labels_) > 0.99
 
 
 def test_rows_that_are_mostly_repeats():
     X, y = subspaces(150)
     copies = np.r_[np.arange(150), np.zeros(20_000, int)]
     assert same_partition(fit(X[copies]).labels_, y[copies])
+    with pytest.warns(UserWarning, match="4 distinct rows"):
+        assert same_partition(fit(X[np.arange(2000) % 4], 6).labels_, np.arange(2000) % 4)
 
 
 def test_the_larger_graph_is_as_good_as_a_search_of_all_rows():

@@ -135,6 +135,8 @@ class AnySize(SubspaceEstimator):
         reader._validate(source.take(np.arange(1)), reset=True)
         rng = np.random.default_rng(seed)
         pool = draw_pool(source, reader._read, sample_size(n_clusters), rng)
+        # With too few distinct rows, repeats let the fit say so instead of blaming n_samples.
+        pool = pool._replace(sample=np.resize(pool.sample, max(len(pool.sample), n_clusters or 1)))
         fitted = self._fit_directly(pool.rows[pool.sample], n_clusters, seed)
         fitted.__dict__.update(reader._findings())
         fitted._learn_from_pool(pool, seed)

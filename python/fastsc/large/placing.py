@@ -6,13 +6,15 @@ import numpy as np
 from scipy.special import softmax
 
 from fastsc._arrays import Array, Rows
-from fastsc.auto.placement import JudgedModel, NeighborVote
+from fastsc.auto.placement import JudgedModel, Likelihood, NeighborVote
 from fastsc.auto.table import FEW_DIMENSIONS
+from fastsc.blocks import nearest_neighbors
 from fastsc.blocks.blockwise import map_rows
 from fastsc.pipeline.cluster_model import ClusterModel
 from fastsc.pipeline.flats import flat_distances
 
-_AGREEMENT = 0.997
+_AGREEMENT, _OUTLYING = 0.997, 4
+_NEIGHBORS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +50,14 @@ def flats_if_enough(model: ClusterModel, rows: Rows) -> ClusterModel:
     if len(np.unique(labels)) < k:
         return model
     flats = ClusterModel(ClusterModel.fit(rows, labels, affine=True).flats, True)
-    agreement = np.bincount(labels, flats.predict(rows) == labels) / np.bincount(labels)
-    return flats if agreement.min() >= _AGREEMENT else model
+    distances = flat_distances(rows, flats.flats)
+    for label in range(k):
+        members = distances[labels == label]
+        nearest = members.min(axis=1)
+        members = members[nearest <= _OUTLYING * np.median(nearest)]  # Outliers may go anywhere.
+        if np.mean(members.argmin(axis=1) == label) < _AGREEMENT:
+            return model
+    return flats
 
 
 def _nearness(distances: Array) -> Array:
@@ -73,14 +81,31 @@ def support(model: ClusterModel, rows: Rows) -> Array:
     return weights
 
 
+def _strangeness(model: ClusterModel, rows: Rows, labels: Array) -> Array:
+    """Return outlier scores of the kind that a small fit gives its own rows."""
+    if isinstance(model, Selection):
+        return _strangeness(model.whole, rows, model.order[labels])
+    if isinstance(model, JudgedModel):
+        judge = model.judge
+        if isinstance(judge, Likelihood):
+            scores = map_rows(judge.support, model.frame(rows), 100 * len(model.flats))
+            own = scores[np.arange(len(labels)), labels]
+            return np.sqrt(2 * (judge.gaussians.log_peaks[labels] - own).clip(0))
+        view = judge.views[0]
+        if view.metric == "euclidean":
+            count, queries = min(_NEIGHBORS, len(view.rows)), view.lens(model.frame(rows))
+            return nearest_neighbors(view.rows, count, queries=queries).values.mean(axis=1)
+    return model.own_distances(rows, labels)
+
+
 def assess(model: ClusterModel, rows: Rows) -> Array:
-    """Return three float32 columns: label, distance to that cluster's flat, and confidence."""
+    """Return three float32 columns: label, outlier score, and confidence."""
     if is_flats_alone(model):
         distances = flat_distances(rows, model.flats)
         weights, labels, own = _nearness(distances), distances.argmin(axis=1), distances.min(axis=1)
     else:
         weights = support(model, rows)
         labels = weights.argmax(axis=1)
-        own = model.own_distances(rows, labels)
+        own = _strangeness(model, rows, labels)
     confidence = weights.max(axis=1) / weights.sum(axis=1)
     return np.stack([labels, own, confidence], axis=1, dtype=np.float32)

@@ -34,6 +34,7 @@ _STRAY_RATIO, _STRAY_SPREADS = 1.5, 6
 _EXACT_SLACK = 0.2  # Of its radius: how far a flat without noise may turn between two batches.
 _PROBES, _PROBE_RANK = 200, 3
 _MOSTLY = 0.7
+_MOST_OUTLIERS = 0.4  # A larger share of strays means that the clusters have changed.
 # A cluster has moved if the mean of this many rows shifts by this share of their spread, or
 # their distance to its flat grows by this factor, beyond what chance explains.
 _WITNESSES, _SHIFT, _GROWTH = 100, 0.5, 1.1
@@ -54,6 +55,11 @@ def _flat_limit(flat: Flat, rows: Rows) -> float:
     """Return the distance from the flat of these rows beyond which a row is a stray."""
     usual = _stray_limit(flat_distances(rows, [flat])[:, 0])
     return max(usual, _EXACT_SLACK * _centre_and_radius(rows)[1])
+
+
+def _are_flat(model: ClusterModel) -> bool:
+    """Whether each cluster lies close to a flat, in more dimensions than a picture has."""
+    return len(model.flats[0].offset) > FEW_DIMENSIONS and all(f.has_gap for f in model.flats)
 
 
 def _chance(rows: Rows) -> float:
@@ -96,9 +102,8 @@ class Stream:
         owner = self._owner
         self._prefer_flats()
         scaled = owner._scale(rows)
-        labels, distances, _ = assess(owner.cluster_model_, scaled).T
-        labels = labels.astype(int)
-        strays = self._are_strays(scaled, labels, distances)
+        labels = owner.cluster_model_.predict(scaled)
+        strays = self._are_strays(scaled, labels)
         capacity = FEW_ROWS if is_flats_alone(owner.cluster_model_) else MANY_ROWS
         ids = np.where(strays, STRAY, owner.cluster_ids_[labels])
         self._memory = self._memory.add(rows, ids).trimmed(capacity)
@@ -107,9 +112,9 @@ class Stream:
         moved = [] if is_flats_alone(owner.cluster_model_) else self._moved_clusters()
         self._memory = self._memory.without_old(moved, _LEAST_WINDOW)
         if strays.any() and (islands := self._new_islands()):
-            self._search_for_newcomers(islands)
+            self._admit_islands(islands)
         elif self._memory.strays_seen >= self._memory.patience:
-            self._search_for_newcomers(0)
+            self._explain_strays()
         elif (
             self._memory.seen >= 2 * self._memory.searched_at
             and self._memory.searched_at <= capacity
@@ -139,7 +144,7 @@ class Stream:
         flats = owner.cluster_model_.flats
         if memory.seen > memory.searched_at or is_flats_alone(owner.cluster_model_):
             return
-        if owner.n_features_in_ <= FEW_DIMENSIONS or not all(flat.has_gap for flat in flats):
+        if not _are_flat(owner.cluster_model_):
             return
         agreeing = []
         for label, flat in enumerate(flats):
@@ -150,11 +155,11 @@ class Stream:
         if np.mean(agreeing) >= _FLATS_AGREEMENT:
             owner._use_model(ClusterModel(flats, True), owner.cluster_ids_)
 
-    def _are_strays(self, rows: Rows, labels: Array, distances: Array) -> Array:
+    def _are_strays(self, rows: Rows, labels: Array) -> Array:
         model = self._owner.cluster_model_
-        if all(flat.has_gap for flat in model.flats) and rows.shape[1] > FEW_DIMENSIONS:
+        if _are_flat(model):
             limits = [_flat_limit(flat, self._recent(c)) for c, flat in enumerate(model.flats)]
-            return distances > np.array(limits)[labels]
+            return model.own_distances(rows, labels) > np.array(limits)[labels]
         memory = self._memory.trimmed(FEW_ROWS)
         known = self._owner._scale(memory.rows[memory.ids != STRAY])
         rank = min(_PROBE_RANK, known.shape[0] - 1)
@@ -218,15 +223,31 @@ class Stream:
     def _early_count(self) -> int | None:
         return self._owner.n_clusters and self._owner.n_clusters_
 
-    def _search_for_newcomers(self, islands: int) -> None:
+    def _admit_islands(self, islands: int) -> None:
         owner = self._owner
+        count, found = owner.n_clusters_ + islands, self._propose()
+        if not (found.decisive_ and found.n_clusters_ >= count):
+            count = count if owner.n_clusters is None else owner.n_clusters_
+            found = found if found.n_clusters_ == count else self._search(count)
+        self._adopt(found, settle_strays=True)
+
+    def _explain_strays(self) -> None:
+        """Deal with strays that form no island: a crossing flat, a change, or outliers."""
+        owner, memory = self._owner, self._memory
+        if _are_flat(owner.cluster_model_):
+            found = self._propose()
+            grown = found.decisive_ and found.n_clusters_ > owner.n_clusters_
+            if grown and _are_flat(found.cluster_model_):
+                return self._adopt(found)
+        if np.mean(memory.ids[-_LEAST_WINDOW:] == STRAY) > _MOST_OUTLIERS:
+            return self._adopt(self._search(owner.n_clusters_), settle_strays=True)
+        self._memory = replace(memory, patience=2 * memory.strays_seen)
+        return None
+
+    def _propose(self) -> "AnySize":
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The rows show no clusters")  # It is only a proposal.
-            found = self._search(None)
-        if not (found.decisive_ and found.n_clusters_ >= owner.n_clusters_ + islands):
-            count = owner.n_clusters_ + (islands if owner.n_clusters is None else 0)
-            found = found if found.n_clusters_ == count else self._search(count)
-        self._adopt(found, settle_strays=islands > 0)
+            return self._search(None)
 
     def _search(self, n_clusters: int | None) -> "AnySize":
         return self._owner._fit_copy(LocalSource(self._memory.rows), n_clusters, self._memory.seed)
