@@ -35,6 +35,8 @@ class SubspaceClustering(AnySize, Fusing):
         None chooses the number from the data: 1, with a warning, if they show no clusters.
     missing : {"error", "impute"}, default="error"
         "impute" takes NaN as a missing entry, and completes it from the row's own subspace.
+    forget_after : int or None, default=None
+        For `partial_fit`: drop a cluster once this many rows have come with none of its own.
 
     Attributes
     ----------
@@ -54,6 +56,10 @@ class SubspaceClustering(AnySize, Fusing):
         The mean adjusted Rand index between two of the graphs that were merged.
     embedding_ : array of shape (n, m)
     affinity_matrix_ : array or sparse matrix of shape (n, n)
+    sample_indices_ : array
+        Only above 4,000 rows, where the fit learns from these and their model places the rest.
+        `embedding_` and `affinity_matrix_` are empty elsewhere, and `recovered_` is None. X may
+        then be a memory map or a Dask array, which is read a block at a time.
     recovered_ : array of shape (n, d) or None
         X with its missing or corrupted entries completed. None if it had none.
 
