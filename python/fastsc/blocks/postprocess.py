@@ -1,5 +1,6 @@
 """The affinity that graph-convolutional and deep self-expressive papers make of their codes."""
 
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,25 @@ from fastsc.linalg import Factored, truncated_svd
 
 # Smaller links change nothing, and computing them would take the slow path of denormal numbers.
 _NEGLIGIBLE = 1e-20
-_CACHED_ENTRIES = 2**16
+_TILE = 256
 
 
 def _drop_light_entries(C: Array, mass: float) -> None:
     """As `keep_largest`, but in place: half of a dense code is too much for a sparse matrix."""
-    for rows in np.array_split(C, min(len(C), 1 + C.size // _CACHED_ENTRIES)):
+    for rows in np.array_split(C, min(len(C), 1 + C.size // _TILE**2)):
         sizes = np.abs(rows)
         rising = np.sort(sizes)
         sums = rising.cumsum(axis=1)
         dropped = np.argmax(sums > (1 - mass) * sums[:, -1:], axis=1, keepdims=True)
         rows *= sizes >= np.take_along_axis(rising, dropped, axis=1)
+
+
+def _add_transpose(C: Array) -> None:
+    """``C += C.T``, tile by tile, which stays in cache and needs no second matrix."""
+    tiles = [slice(start, start + _TILE) for start in range(0, len(C), _TILE)]
+    for rows, columns in combinations_with_replacement(tiles, 2):
+        total = C[rows, columns] + C[columns, rows].T
+        C[rows, columns], C[columns, rows] = total, total.T
 
 
 @block
@@ -47,14 +56,10 @@ def subspace_affinity(C: Any, rank: int, *, mass: float = 1.0, power: float = 4.
         C = np.array(to_dense(C), np.float32, order="C")
     if mass < 1:
         _drop_light_entries(C, mass)
-
-    def product(V: Array) -> Array:
-        V = V.astype(np.float32).reshape(len(C), -1)
-        return matmul(C, V) + matmul(C.T, V)
-
-    symmetric = LinearOperator(C.shape, product, product, product, np.float64, product)
-    U, s, _ = truncated_svd(symmetric, max(1, min(rank, len(C) - 1)), tol=1e-2)
-    W = gram(normalize_rows(U * np.sqrt(s)).astype(np.float32))
+    _add_transpose(C)
+    U, s, _ = truncated_svd(C, max(1, min(rank, len(C) - 1)), tol=1e-2)
+    del C
+    W = gram(normalize_rows(U * np.sqrt(s)))
     np.fill_diagonal(W, 0)  # Under a high power, a row linked to itself would be a cluster.
     np.maximum(W, _NEGLIGIBLE ** (1 / power), out=W)
     return np.power(W, power, out=W)

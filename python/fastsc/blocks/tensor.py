@@ -31,6 +31,8 @@ def tensor_prox(matrices: Sequence[Array], penalty: Penalty, step: float = 1.0) 
     values = np.sqrt(np.maximum(squares, np.finfo(squares.dtype).tiny))
     weights = np.broadcast_to(np.flip(penalty.weight) * step, values.shape)
     shrunk = Penalty(penalty.shape, "entries", weights, penalty.p, penalty.epsilon).prox(values)
+    if not shrunk.any():  # As in the first steps of a solver, whose threshold starts high.
+        return np.zeros((len(matrices), *np.shape(matrices[0])), values.dtype)
     mixing = (vectors * (shrunk / values)[:, None]) @ vectors.conj().transpose(0, 2, 1)
     mixed = (mixing @ slices).transpose(1, 2, 0)
     return fft.irfft(mixed, np.shape(matrices[0])[1], workers=workers)

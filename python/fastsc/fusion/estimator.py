@@ -123,7 +123,7 @@ class Fusing(SubspaceEstimator):
             if self.graph_weight_ == 1:
                 verdict = self._cut(keep_every_row(graph_rows(graph, seed)), k, True, seed)
                 return keep_every_row(rows), verdict
-            rows = fill_from_links(graph, rows, present.any(axis=1))
+            rows = fill_from_links(graph, rows, present.sum(axis=1) > 0)
             rows = smooth(graph, rows, self.graph_weight_)
         prepared = self._prepare(rows)
         if not self.fusion_.has_words:
