@@ -105,6 +105,9 @@ def speed() -> Table:
     yield ["method", "data", "fastsc (accuracy)", "NumPy (accuracy)", "speed-up"]
     for data, cap in (("bbc", None), ("uci_digits", 500)):
         views, y = view_data.load_views(data, cap)
+        # fastsc merges repeated rows, which would otherwise spoil the plain version's cut.
+        distinct = np.sort(np.unique(kmeans_baseline(views)[1], axis=0, return_index=True)[1])
+        views, y = [view[distinct] for view in views], y[distinct]
         unit, k = [normalize(view) for view in views], len(np.unique(y))
 
         def mlrssc(unit: Any = unit, k: int = k) -> Any:

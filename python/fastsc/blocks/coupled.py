@@ -7,8 +7,11 @@ import numpy as np
 
 from fastsc._arrays import Array
 from fastsc._runtime import Convergence, block, track
+from fastsc.auto.workers import side_by_side
 from fastsc.blocks.admm import Admm
 from fastsc.blocks.penalties import CustomPenalty
+
+_ENTRIES_WORTH_A_THREAD = 20_000
 
 JointProx: TypeAlias = Callable[[list[Array], list[float]], Any]
 """Takes each solver's input and mu, may write the inputs, and returns each solver's copy."""
@@ -64,14 +67,29 @@ class Coupled:
     def solve(self, max_iter: int = 1000) -> Self:
         """Step until every solver has converged, or `max_iter` more times."""
         for _ in track(range(max_iter), "ADMM", max_iter):
-            for solver in self.solvers:
-                solver.update_code()
-            copies = {
-                j: prox([s.prox_input(j) for s in self.solvers], [s.mu(j) for s in self.solvers])
-                for j, prox in self._joint.items()
-            }
-            for view, solver in enumerate(self.solvers):
-                solver.update_copies({j: values[view] for j, values in copies.items()})
+            self._step()
             if self.convergence.converged:
                 break
         return self
+
+    def _step(self) -> None:
+        inputs = zip(*self._each(self._update_code, self.solvers), strict=True)
+        copies = {
+            j: prox(list(values), [solver.mu(j) for solver in self.solvers])
+            for (j, prox), values in zip(self._joint.items(), inputs, strict=True)
+        }
+
+        def update_copies(view: int) -> None:
+            self.solvers[view].update_copies({j: values[view] for j, values in copies.items()})
+
+        self._each(update_copies, range(len(self.solvers)))
+
+    def _update_code(self, solver: Admm) -> list[Array]:
+        solver.update_code()
+        return [solver.prox_input(j) for j in self._joint]
+
+    def _each(self, work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """A thread for each view does better than all threads on one view's SVD."""
+        if self.solvers[0].code.size < _ENTRIES_WORTH_A_THREAD:
+            return list(map(work, items))
+        return side_by_side(work, items, "Views")

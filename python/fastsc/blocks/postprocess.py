@@ -4,11 +4,10 @@ from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator
 
 from fastsc._arrays import Array, to_dense
 from fastsc._runtime import block
-from fastsc.blocks.products import gram, matmul
+from fastsc.blocks.products import gram
 from fastsc.blocks.rows import normalize_rows
 from fastsc.linalg import Factored, truncated_svd
 

@@ -8,8 +8,10 @@ import numpy as np
 from fastsc._arrays import Array, Rows
 from fastsc._runtime import Seed
 from fastsc.blocks.centers import kmeans
+from fastsc.blocks.kernels import kernel_space
+from fastsc.blocks.products import gram
 from fastsc.blocks.rows import normalize_rows
-from fastsc.linalg import truncated_svd
+from fastsc.linalg import Svd, row_space, truncated_svd
 from fastsc.pipeline.coded import Coded
 from fastsc.pipeline.parameters import Count
 from fastsc.pipeline.prepare import Prepared
@@ -23,6 +25,12 @@ def first_labels(views: list[Rows], n_clusters: int, random_state: Seed) -> Arra
         U, s, _ = truncated_svd(X, rank, tol=1e-2, random_state=random_state)
         X = normalize_rows(U * s) if is_mostly_zero(X) else U * s
     return kmeans(X, n_clusters, random_state=random_state).labels
+
+
+def sample_space(X: Rows) -> Svd:
+    """Return `row_space` up to a rotation of the features, which is cheaper for wide views."""
+    wide = X.shape[1] > X.shape[0]
+    return kernel_space(gram(X.astype(np.float64))) if wide else row_space(X)
 
 
 class MultiView(ViewsInput, Coded):

@@ -11,8 +11,7 @@ from fastsc.blocks.laplacians import neighbor_graph
 from fastsc.blocks.penalties import l21, nuclear
 from fastsc.blocks.products import gram, matmul
 from fastsc.blocks.rows import normalize_rows
-from fastsc.linalg import row_space
-from fastsc.multiview.base import MultiView, MultiViewPartition, first_labels
+from fastsc.multiview.base import MultiView, MultiViewPartition, first_labels, sample_space
 from fastsc.pipeline.descent import Descending
 from fastsc.pipeline.parameters import Count, NonNegative, Positive, check_value
 from fastsc.pipeline.prepare import squared_lengths
@@ -91,7 +90,7 @@ class MCNMF(Descending, MultiViewPartition):
 
 def deep_semi_nmf(X: Rows, widths: tuple[int, ...]) -> list[Array]:
     """Return a non-negative H for each layer, with ``X ~ H[l] @ W[l] @ ... @ W[0]``."""
-    U, s, _ = row_space(X).leading(2 * max(widths))
+    U, s, _ = sample_space(X).leading(2 * max(widths))
     target = U * s
     # A shift of the principal scores is non-negative, and spans them with one more column.
     layers = [np.c_[target[:, : width - 1], np.zeros(len(U))] for width in widths]

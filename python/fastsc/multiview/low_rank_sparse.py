@@ -5,16 +5,19 @@ from typing import Literal
 import numpy as np
 
 from fastsc._arrays import Array, Rows
-from fastsc.blocks.admm import Admm, AnyPenalty
+from fastsc.auto.workers import side_by_side
+from fastsc.blocks.admm import Admm, AnyPenalty, Schedule
 from fastsc.blocks.coupled import JOINT, Coupled, agreement
-from fastsc.blocks.kernels import KernelFunction, KernelName, kernel_features
+from fastsc.blocks.kernels import KernelFunction, KernelName, kernel_space
 from fastsc.blocks.laplacians import laplacian, neighbor_graph
 from fastsc.blocks.penalties import l1, nuclear, smoothness, squares
 from fastsc.kernel.learned import LAKRSC
-from fastsc.multiview.base import MultiView
+from fastsc.multiview.base import MultiView, sample_space
 from fastsc.pipeline.kernelized import Kernelized
 from fastsc.pipeline.parameters import Count, Fraction, NonNegative, Positive
 from fastsc.pipeline.views import join_views
+
+_SCHEDULE = Schedule(4)  # Near where balancing takes mu, on unit rows.
 
 
 def _low_rank_and_sparse(rank_ratio: float) -> list[AnyPenalty]:
@@ -41,7 +44,9 @@ class MLRSSC(Kernelized, MultiView):
         The squared distances between all pairs of codes, or from each code to their mean.
     kernel : default="linear"
         With `bandwidth`, `degree` and `coef0`, as in `fastsc.pipeline.Kernelized`, for each view.
-    similarity, power, n_nonzero, mass, tol, max_iter, random_state, n_jobs, verbose
+    tol : float, default=5e-3
+        The codes then lie within about 1% of the optimum.
+    similarity, power, n_nonzero, mass, max_iter, random_state, n_jobs, verbose
         As in `fastsc.pipeline.Regularized`.
 
     References
@@ -61,18 +66,20 @@ class MLRSSC(Kernelized, MultiView):
     coupling: NonNegative = 0.3
     agreement: Literal["pairwise", "centroid"] = "pairwise"
     kernel: KernelName | Literal["precomputed"] | KernelFunction = "linear"
-    tol: Positive = 1e-3
+    tol: Positive = 5e-3
     max_iter: Count = 1000
 
     def represent_views(self, views: list[Rows]) -> list[Array]:
         if self._is_affine():
-            views = [kernel_features(self._kernel(X, view)) for view, X in enumerate(views)]
+            spaces = [kernel_space(self._kernel(X, view)) for view, X in enumerate(views)]
+        else:
+            spaces = side_by_side(sample_space, views, "Views")
         loss = None if self.lam is None else squares(self.lam)
         # The distances between all pairs add up to len(views) times those from the mean.
         weight = self.coupling * (len(views) if self.agreement == "pairwise" else 1)
         joint = {2: agreement(weight)} if weight > 0 and len(views) > 1 else {}
         penalties = [*_low_rank_and_sparse(self.rank_ratio), *[JOINT] * len(joint)]
-        solvers = [Admm(X, loss, penalties, tol=self.tol) for X in views]
+        solvers = [Admm(X, loss, penalties, schedule=_SCHEDULE, tol=self.tol) for X in spaces]
         together = Coupled(solvers, joint).solve(self.max_iter)
         self._report(together.convergence, together.residuals)
         return [solver.copies[0].copy() for solver in solvers]
@@ -135,7 +142,7 @@ class MVLRSC(MultiView):
             *_low_rank_and_sparse(self.rank_ratio),
             smoothness(laplacian(graph), self.beta),
         ]
-        X = join_views(views) / np.sqrt(len(views))
+        X = sample_space(join_views(views) / np.sqrt(len(views)))
         solver = Admm(X, squares(self.lam), penalties, tol=self.tol).solve(self.max_iter)
         self._report(solver.convergence, solver.residuals)
         return solver.copies[0].copy()

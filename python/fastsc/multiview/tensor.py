@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastsc._arrays import Array, Rows
+from fastsc.auto.workers import side_by_side
 from fastsc.blocks.admm import Admm, AnyPenalty, Schedule, working_dtype
 from fastsc.blocks.affinity import symmetrize
 from fastsc.blocks.coupled import JOINT, Coupled, joint_row_norms
@@ -15,8 +16,7 @@ from fastsc.blocks.penalties import Penalty, l21, nuclear, smoothness
 from fastsc.blocks.products import matmul
 from fastsc.blocks.sylvester import solve_smooth
 from fastsc.blocks.tensor import tensor_prox
-from fastsc.linalg import row_space
-from fastsc.multiview.base import MultiView
+from fastsc.multiview.base import MultiView, sample_space
 from fastsc.pipeline.parameters import Count, NonNegative, Positive
 from fastsc.pipeline.rounds import run_rounds
 
@@ -64,7 +64,7 @@ class TSVDMSC(_Stacked):
     max_iter: Count = 200
 
     def represent_views(self, views: list[Rows]) -> list[Array]:
-        solvers, penalty = list(map(self._solver, views)), self._tensor_penalty()
+        solvers, penalty = side_by_side(self._solver, views, "Views"), self._tensor_penalty()
         joint = {
             0: lambda codes, mus: tensor_prox(codes, penalty, 1 / mus[0]),
             len(solvers[0].copies) - 1: joint_row_norms(self.lam),
@@ -81,7 +81,8 @@ class TSVDMSC(_Stacked):
 
     def _solver(self, X: Rows) -> Admm:
         loss = replace(JOINT, is_spectral=True)  # Blind to rotations, so E stays in the row space.
-        return Admm(X, loss, [JOINT, *self._view_penalties(X)], schedule=_SCHEDULE, tol=self.tol)
+        penalties = [JOINT, *self._view_penalties(X)]
+        return Admm(sample_space(X), loss, penalties, schedule=_SCHEDULE, tol=self.tol)
 
 
 class HNLR(TSVDMSC):
@@ -155,7 +156,7 @@ class HMRMSC(_Stacked):
 
     def _rounds(self, views: list[Rows]) -> Iterator[tuple[Array, float]]:
         dtype = working_dtype(self.tol)
-        spaces = [(U.astype(dtype), s.astype(dtype)) for U, s, _ in map(row_space, views)]
+        spaces = [(U.astype(dtype), s.astype(dtype)) for U, s, _ in map(sample_space, views)]
         X = np.hstack([U * s for U, s in spaces])
         ends = np.cumsum([len(s) for _, s in spaces])[:-1]
         E, Y, mu = np.zeros_like(X), np.zeros_like(X), 1.0
