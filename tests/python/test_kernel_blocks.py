@@ -113,7 +113,7 @@ def test_tensor_thresholding_is_that_of_the_block_circulant_matrix():
     T = RNG.standard_normal((3, 5, 6))
     U, s, Vt = np.linalg.svd(circulant(T), full_matrices=False)
     shrunk = blocks.tensor_prox(T, blocks.nuclear(4))
-    assert_allclose(circulant(shrunk), U * np.maximum(s - 4, 0) @ Vt, atol=1e-9)
+    assert_allclose(circulant(np.array(shrunk)), U * np.maximum(s - 4, 0) @ Vt, atol=1e-9)
 
 
 def test_subspace_affinity_follows_its_definition():

@@ -153,7 +153,7 @@ def test_hmrmsc_follows_its_iteration_and_ends_feasible():
         E = np.hsplit(blocks.l21(1 / mu).prox(inputs), [6, 11])
         Y = [Y[v] + mu * (view - C[v] @ view - E[v]) for v, view in enumerate(VIEWS)]
     found = fastsc.HMRMSC(2, tol=1e-9, max_iter=3).fit(VIEWS).view_representations_
-    assert_allclose(found, J * (1 - np.eye(N)), atol=1e-7)
+    assert_allclose(found, np.array(J) * (1 - np.eye(N)), atol=1e-7)
     assert fastsc.HMRMSC(2, tol=1e-7).fit(VIEWS).residual_ <= 1e-7
 
 

@@ -49,10 +49,16 @@ def joint_row_norms(weight: float) -> JointProx:
 
 
 class Coupled:
-    """Steps solvers together. Copy j of all of them is updated by ``joint[j]``, if there is one."""
+    """Steps solvers together. Copy j of all of them is updated by ``joint[j]``, if there is one.
 
-    def __init__(self, solvers: Sequence[Admm], joint: Mapping[int, JointProx]) -> None:
+    `threaded` gives each solver threads of its own, which pays where each takes an SVD.
+    """
+
+    def __init__(
+        self, solvers: Sequence[Admm], joint: Mapping[int, JointProx], *, threaded: bool = False
+    ) -> None:
         self.solvers, self._joint = solvers, joint
+        self._threaded = threaded and solvers[0].code.size >= _ENTRIES_WORTH_A_THREAD
 
     @property
     def convergence(self) -> Convergence:
@@ -89,7 +95,4 @@ class Coupled:
         return [solver.prox_input(j) for j in self._joint]
 
     def _each(self, work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        """A thread for each view does better than all threads on one view's SVD."""
-        if self.solvers[0].code.size < _ENTRIES_WORTH_A_THREAD:
-            return list(map(work, items))
-        return side_by_side(work, items, "Views")
+        return side_by_side(work, items, "Views") if self._threaded else list(map(work, items))

@@ -80,7 +80,7 @@ class MLRSSC(Kernelized, MultiView):
         joint = {2: agreement(weight)} if weight > 0 and len(views) > 1 else {}
         penalties = [*_low_rank_and_sparse(self.rank_ratio), *[JOINT] * len(joint)]
         solvers = [Admm(X, loss, penalties, schedule=_SCHEDULE, tol=self.tol) for X in spaces]
-        together = Coupled(solvers, joint).solve(self.max_iter)
+        together = Coupled(solvers, joint, threaded=True).solve(self.max_iter)
         self._report(together.convergence, together.residuals)
         return [solver.copies[0].copy() for solver in solvers]
 

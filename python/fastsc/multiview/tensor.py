@@ -154,14 +154,13 @@ class HMRMSC(_Stacked):
         self._report(ending, history)
         return [C - np.diag(C.diagonal()) for C in J]
 
-    def _rounds(self, views: list[Rows]) -> Iterator[tuple[Array, float]]:
+    def _rounds(self, views: list[Rows]) -> Iterator[tuple[list[Array], float]]:
         dtype = working_dtype(self.tol)
         spaces = [(U.astype(dtype), s.astype(dtype)) for U, s, _ in map(sample_space, views)]
         X = np.hstack([U * s for U, s in spaces])
         ends = np.cumsum([len(s) for _, s in spaces])[:-1]
         E, Y, mu = np.zeros_like(X), np.zeros_like(X), 1.0
-        J = np.zeros((len(views), len(X), len(X)), dtype)
-        codes = list(J)
+        J = codes = [np.zeros((len(X), len(X)), dtype)] * len(views)
         penalty = nuclear(self.rank_weight / self.coupling * 10.0 ** np.arange(len(views)))
         while True:
             parts = zip(spaces, np.hsplit(X - E + Y / mu, ends), codes, J, strict=True)
