@@ -7,9 +7,9 @@ import numpy as np
 
 from fastsc._arrays import Array
 from fastsc._runtime import Convergence, block, track
-from fastsc.auto.workers import side_by_side
 from fastsc.blocks.admm import Admm
 from fastsc.blocks.penalties import CustomPenalty
+from fastsc.pipeline.workers import side_by_side
 
 _ENTRIES_WORTH_A_THREAD = 20_000
 

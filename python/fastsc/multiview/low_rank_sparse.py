@@ -5,7 +5,6 @@ from typing import Literal
 import numpy as np
 
 from fastsc._arrays import Array, Rows
-from fastsc.auto.workers import side_by_side
 from fastsc.blocks.admm import Admm, AnyPenalty, Schedule
 from fastsc.blocks.coupled import JOINT, Coupled, agreement
 from fastsc.blocks.kernels import KernelFunction, KernelName, kernel_space
@@ -16,6 +15,7 @@ from fastsc.multiview.base import MultiView, sample_space
 from fastsc.pipeline.kernelized import Kernelized
 from fastsc.pipeline.parameters import Count, Fraction, NonNegative, Positive
 from fastsc.pipeline.views import join_views
+from fastsc.pipeline.workers import side_by_side
 
 _SCHEDULE = Schedule(4)  # Near where balancing takes mu, on unit rows.
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from fastsc._arrays import Array, Rows
-from fastsc.auto.workers import side_by_side
 from fastsc.blocks.admm import Admm, AnyPenalty, Schedule, working_dtype
 from fastsc.blocks.affinity import symmetrize
 from fastsc.blocks.coupled import JOINT, Coupled, joint_row_norms
@@ -19,6 +18,7 @@ from fastsc.blocks.tensor import tensor_prox
 from fastsc.multiview.base import MultiView, sample_space
 from fastsc.pipeline.parameters import Count, NonNegative, Positive
 from fastsc.pipeline.rounds import run_rounds
+from fastsc.pipeline.workers import side_by_side
 
 _SCHEDULE = Schedule(1e-4, 2)
 
