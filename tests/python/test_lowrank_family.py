@@ -132,7 +132,7 @@ def test_tracked_eigenvectors_reach_the_exact_ones():
     A, B = (abs(unit_rows(120, 4, seed) @ unit_rows(120, 4, seed).T) ** 20 for seed in (0, 1))
     pull = ComponentPull(3)
     pull.update(A)
-    for _ in range(40):
+    for _ in range(150):
         distances = pull.update(B)
     values, vectors = np.linalg.eigh(laplacian(B))
     assert pull.energy == pytest.approx(values[:3].sum())

@@ -18,6 +18,8 @@ constexpr Index kMinThresholdSteps = 3;
 constexpr Index kEstimateStep = 6;
 // An eigenproblem of order m costs about this many m^3 multiply-adds of a product.
 constexpr double kEigenCost = 10;
+// Two checks in double cost as much as this many eigenproblems in float.
+constexpr double kChecksInDouble = 4;
 
 template <class T>
 constexpr double kEpsilon = std::numeric_limits<T>::epsilon();
@@ -150,10 +152,14 @@ template <class T>
 RitzPairs<T> block_lanczos(const GramOperator<T>& G, Triplets wanted, const SvdOptions& options,
                            const Matrix<T>& start, double budget) {
   const bool by_count = wanted.threshold < 0;
+  const bool estimates = !by_count && start.rows() == 0 && G.size >= kBlock;
   const double floor = wanted.threshold * wanted.threshold;
   const Index width = std::max(kBlock, round_up(start.rows() + kScouts, kBlock));
-  // Lanczos takes at least this many vectors for `count` pairs.
-  const auto too_dear = [&](Index count) { return 3 * (count + width) * G.cost > budget; };
+  // Lanczos takes at least this many vectors for `count` pairs, and three blocks before it checks.
+  const double first_check = dense_eigen_cost(static_cast<double>(kMinThresholdSteps * width));
+  const auto too_dear = [&](Index count) {
+    return 3 * (count + width) * G.cost + kChecksInDouble * first_check > budget;
+  };
   if (too_dear(by_count ? wanted.count : start.rows())) return {.over_budget = true};
 
   Lanczos<T> lanczos(G, start, width, options.seed);
@@ -173,10 +179,10 @@ RitzPairs<T> block_lanczos(const GramOperator<T>& G, Triplets wanted, const SvdO
     const Index capacity = 4 * (count + width) + 8 * kBlock;
     const double check_cost = kEigenCost * size * size * size;
     const bool is_last = lanczos.is_complete() || step >= options.max_iter;
-    const bool is_due = size >= capacity || (!by_count && step <= kEstimateStep) ||
+    const bool is_due = size >= capacity || (estimates && step == kEstimateStep) ||
                         unchecked_cost > 4 * check_cost ||
                         (5 * size >= 6 * checked_size && (start.rows() > 0 || size >= 2 * count));
-    if (by_count && size < count) continue;
+    if (by_count ? size < count : step < kMinThresholdSteps && !is_last) continue;
     if (!is_last && !is_due) continue;
     checked_size = size;
     unchecked_cost = 0;
@@ -184,8 +190,7 @@ RitzPairs<T> block_lanczos(const GramOperator<T>& G, Triplets wanted, const SvdO
 
     const Vector<double>& values = lanczos.extract();
     if (!by_count) count = std::min<Index>(wanted.count, (values.array() > floor).count());
-    const bool can_estimate =
-        !by_count && start.rows() == 0 && step == kEstimateStep && size >= kBlock;
+    const bool can_estimate = estimates && step == kEstimateStep;
     if (too_dear(count) ||
         (can_estimate && too_dear(static_cast<Index>(lanczos.multiplicity(count) / 2))))
       return {.over_budget = true};

@@ -4,6 +4,10 @@
 
 namespace fastsc {
 
+/// A dense eigenproblem of order m in float, in the multiply-adds that a product does meanwhile.
+/// Small ones are far from that speed, hence the second term.
+constexpr double dense_eigen_cost(double m) { return m * m * (4 * m + 3500); }
+
 /// A positive semi-definite matrix G, such as A'A.
 template <class T>
 struct GramOperator {

@@ -17,8 +17,6 @@ namespace {
 
 // Tolerances from here up are first tried in float, at twice the speed.
 constexpr double kFloatTol = 1e-4;
-// The Gram route's eigenproblem of order m costs about this many m^3 multiply-adds of a product.
-constexpr double kDenseEigenCost = 4;
 // Magnitudes whose fourth power a float holds, with room for long sums.
 constexpr double kSafeMagnitude = 1e6;
 
@@ -181,7 +179,7 @@ Svd<T> of_moderate_rows(const Rows<T>& A, Triplets wanted, const SvdOptions& opt
   const auto side = static_cast<double>(std::min(A.rows(), A.cols()));
   // A sparse entry costs as much as several dense ones.
   const double entries = static_cast<double>(A.rows() * A.row_cost()) * (A.is_sparse() ? 8 : 1);
-  const double budget = (entries * side / 2 + kDenseEigenCost * side * side * side) / 2;
+  const double budget = (entries * side / 2 + dense_eigen_cost(side)) / 2;
   const bool stays_float = std::is_same_v<T, float> && options.product_only;
 
   RitzPairs<double> pairs{.vectors =

@@ -22,20 +22,17 @@ constexpr double kLeastMultiplier = 1e-3;
 
 /// The ridge r with sum (g / (s^2 + r))^2 + (outside / r)^2 = radius^2, or 0 if the sum is smaller
 /// even there. The sum's inverse root is concave in r, so Newton's method converges from any start.
-template <class T>
-double equivalent_ridge(const Vector<T>& s, const auto& g, double outside, double radius,
-                        double r) {
+double equivalent_ridge(const Vector<double>& s_squared, const Vector<double>& g_squared,
+                        double outside, double radius, double r) {
   const double least = outside / radius;
   for (int step = 0; step < 50; ++step) {
     r = std::max(r, least);
     double sum = outside > 0 ? outside * outside / (r * r) : 0;
     double slope = outside > 0 ? sum / r : 0;
-    for (Index k = 0; k < s.size(); ++k) {
-      const double inverse = 1 / (static_cast<double>(s[k]) * s[k] + r);
-      const double term = g[k] * inverse * g[k] * inverse;
-      sum += term;
-      slope += term * inverse;
-    }
+    simd::dispatch([&](auto isa) {
+      simd::RowKernels<isa, double>::secular_sums(s_squared.data(), g_squared.data(), r,
+                                                  s_squared.size(), sum, slope);
+    });
     if (sum == 0) return least;
     const double next = std::max(least, r + sum / slope * (std::sqrt(sum) / radius - 1));
     if (std::abs(next - r) <= 1e-5 * r) return next;
@@ -129,10 +126,13 @@ void Admm<T>::update_rows(Index begin, Index count, double coupling) {
     return s.array() / (s.array().square() + static_cast<T>(ridge));
   };
   if (options_.loss == Loss::row_norms) {
+    const Vector<double> s_squared = s.template cast<double>().cwiseAbs2();
+    Vector<double> g_squared;
     for (Index i = 0; i < count; ++i) {
       const double outside = data_.outside.size() > 0 ? data_.outside[begin + i] : 0;
       double& ridge = ridge_[begin + i];
-      ridge = equivalent_ridge(s, g.row(i), outside, weight / coupling, ridge);
+      g_squared = g.row(i).transpose().template cast<double>().cwiseAbs2();
+      ridge = equivalent_ridge(s_squared, g_squared, outside, weight / coupling, ridge);
       g.row(i).array() *= gain(ridge).transpose().array();
     }
   } else {

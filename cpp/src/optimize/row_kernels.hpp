@@ -23,6 +23,8 @@ struct RowKernels {
   /// out = relaxation c + (1 - relaxation) copy + multiplier / mu
   static void prox_input(const T* c, const T* copy, const T* multiplier, T mu, T relaxation,
                          Index count, T* out);
+  /// Adds the sum of weights / (poles + r)^2 to `sum`, and of weights / (poles + r)^3 to `slope`.
+  static void secular_sums(const T* poles, const T* weights, T r, Index count, T& sum, T& slope);
   /// copy = next and multiplier = mu (input - next).
   static void commit(const T* c, const T* input, const T* next, T mu, Index count, T* copy,
                      T* multiplier, Squares& sums);

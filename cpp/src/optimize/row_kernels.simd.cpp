@@ -19,12 +19,13 @@ void along(Index count, const Body& body) {
 }
 
 template <class T>
-struct SumOfSquares {
+struct SumOfProducts {
   Vec<T> lanes = {};
   T rest = 0;
 
-  void add(Vec<T> v) { lanes += v * v; }
-  void add(T v) { rest += v * v; }
+  void add(Vec<T> a, Vec<T> b) { lanes += a * b; }
+  void add(T a, T b) { rest += a * b; }
+  void add(auto v) { add(v, v); }
   [[nodiscard]] T total() const { return sum_lanes<T>(lanes) + rest; }
 };
 
@@ -59,10 +60,10 @@ void RowKernels<isa, T>::prox_input(const T* c, const T* copy, const T* multipli
 template <Isa isa, class T>
 void RowKernels<isa, T>::commit(const T* c, const T* input, const T* next, T mu, Index count,
                                 T* copy, T* multiplier, Squares& sums) {
-  SumOfSquares<T> gap;
-  SumOfSquares<T> change;
-  SumOfSquares<T> size;
-  SumOfSquares<T> removed;
+  SumOfProducts<T> gap;
+  SumOfProducts<T> change;
+  SumOfProducts<T> size;
+  SumOfProducts<T> removed;
   along<T>(count, [&](auto get, auto put) {
     const auto value = get(next);
     const auto scaled = get(input) - value;
@@ -77,6 +78,21 @@ void RowKernels<isa, T>::commit(const T* c, const T* input, const T* next, T mu,
   sums.change += change.total();
   sums.copy += size.total();
   sums.multiplier += removed.total();
+}
+
+template <Isa isa, class T>
+void RowKernels<isa, T>::secular_sums(const T* poles, const T* weights, T r, Index count, T& sum,
+                                      T& slope) {
+  SumOfProducts<T> squares;
+  SumOfProducts<T> cubes;
+  along<T>(count, [&](auto get, auto) {
+    const auto inverse = 1 / (get(poles) + r);
+    const auto once = get(weights) * inverse;
+    squares.add(once, inverse);
+    cubes.add(once * inverse, inverse);
+  });
+  sum += squares.total();
+  slope += cubes.total();
 }
 
 template struct RowKernels<kIsa, float>;

@@ -10,7 +10,6 @@ from fastsc.linalg import symmetric_eigen
 _SPARE_VECTORS = 4
 # An exact solve costs less than tracking unless the graph has this many nodes for each vector.
 _NODES_PER_VECTOR = 8
-_KRYLOV_STEPS = 2
 
 
 class ComponentPull:
@@ -26,8 +25,8 @@ class ComponentPull:
         self.energy = 0.0
         """``trace(F.T @ laplacian @ F)``: the sum of the k lowest eigenvalues, once F is exact."""
 
-    def update(self, S: Array) -> Array:
-        """Return the squared distances between the rows of F, for the symmetric graph S."""
+    def update(self, S: Array, weight: float = 1.0) -> Array:
+        """Move to the symmetric graph S; return `weight` times F's squared row distances."""
         degrees, width = S.sum(axis=1), min(len(S), self._k + _SPARE_VECTORS)
         if self._vectors is None or len(S) <= _NODES_PER_VECTOR * width:
             values, self._vectors = symmetric_eigen(S - np.diag(degrees), width)
@@ -36,17 +35,17 @@ class ComponentPull:
         self.energy = -float(values[: self._k].sum())
         F = self._vectors[:, : self._k]
         lengths, ones = np.einsum("ij,ij->i", F, F), np.ones(len(F), F.dtype)
-        return matmul(np.c_[F, lengths, ones], np.c_[-2 * F, ones, lengths].T)
+        return matmul(
+            weight * np.column_stack([F, lengths, ones]), np.vstack([-2 * F.T, ones, lengths])
+        )
 
 
 def _improve(S: Array, degrees: Array, F: Array) -> tuple[Array, Array]:
-    """Rayleigh-Ritz for minus the Laplacian, on F and a few steps of preconditioned descent."""
+    """Rayleigh-Ritz for minus the Laplacian, on F and its preconditioned residuals."""
     scale = 1 / (degrees + degrees.mean() / 10 + np.finfo(S.dtype).tiny)
-    blocks = [F]
-    for _ in range(_KRYLOV_STEPS):
-        image = matmul(S, blocks[-1]) - degrees * blocks[-1]
-        blocks.append(scale * (image - F @ (F.T @ image)))
-    basis = linalg.qr(np.hstack(blocks), mode="economic", check_finite=False)[0]
+    image = matmul(S, F) - degrees * F
+    descent = scale * (image - F @ (F.T @ image))
+    basis = linalg.qr(np.hstack([F, descent]), mode="economic", check_finite=False)[0]
     projected = matmul(basis.T, matmul(S, basis) - degrees * basis)
     values, rotation = symmetric_eigen(projected, F.shape[1])
     return values, matmul(basis, rotation)

@@ -1,6 +1,7 @@
 """Block-diagonal representation."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Literal
 
 import numpy as np
@@ -31,7 +32,7 @@ class BDR(Alternating):
     codes : {"C", "B"}, default="C"
         Which matrix is `representation_matrix_` and gives the affinity.
     tol : float, default=1e-3
-        On the largest change of an entry in one round.
+        On the largest change of an entry of B in one round.
     similarity, power, n_nonzero, mass, max_iter, random_state, n_jobs, verbose
         As in `fastsc.pipeline.Alternating`, which also lists the attributes.
 
@@ -52,23 +53,21 @@ class BDR(Alternating):
         root = (U * s / np.sqrt(s**2 + self.lam)).astype(working_dtype(self.tol))
         ridge = gram(root)
         pull = ComponentPull(min(self.n_clusters, len(U)))
-        B = C = np.zeros_like(ridge)
-        while True:
-            is_thin = 2 * len(s) < len(U)
-            fresh = matmul(matmul(B, -root), root.T) if is_thin else matmul(B, -ridge)
-            fresh += ridge
-            fresh += B
-            graph = fresh + fresh.T
-            if B.any():
-                distances = pull.update(B)
-                distances *= self.gamma / self.lam
-                graph -= distances
+        B = np.zeros_like(ridge)
+        # C = ridge + B @ (I - ridge), and thin factors of the ridge codes multiply faster.
+        rest = None if 2 * len(s) < len(U) else np.eye(len(U), dtype=B.dtype) - ridge
+        for done in count():
+            C = B - matmul(matmul(B, root), root.T) if rest is None else matmul(B, rest)
+            C += ridge
+            graph = pull.update(B, -self.gamma / self.lam) if done else np.zeros_like(B)
+            graph += C
+            graph += C.T
             np.maximum(graph, 0, out=graph)
             graph /= 2
             np.fill_diagonal(graph, 0)
-            change = max(abs(fresh - C).max(), abs(graph - B).max())
-            C, B = fresh, graph
-            yield C if self.codes == "C" else B, change
+            B -= graph
+            B, change = graph, max(B.max(), -B.min())
+            yield C if self.codes == "C" else B.copy(), change
 
     def _square_arrays(self) -> float:
         return 8
