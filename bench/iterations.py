@@ -23,15 +23,18 @@ from numpy.linalg import norm
 K, TOL, MAX_ITER = 5, 1e-3, 1000
 X = normalize_rows(rows("yaleb_32x32", classes=K)()[0])
 LAM, AFFINE_LAM, LE = noise_weight(X, 20), noise_weight(X, 20, True), outlier_weight(X, 20)
+# Fixed couplings that serve the peer far better than balancing its residuals from mu = 1.
+SSC_MU, LRSR_MU = 20, 5
 ENTRY_LAM = 2 / np.sqrt(X.shape[1])
 
 
 class Case(NamedTuple):
-    """`objective` is given where the problem is convex: the peer runs until it is as low."""
+    """On a convex problem, the peer runs until its `objective` is as low as fastsc's."""
 
     model: Any
     steps: book.Steps
     objective: Callable[[Any], float] | None = None
+    is_convex: bool = True
 
 
 def sparse(V: Any, t: Any) -> Any:
@@ -61,7 +64,12 @@ def nonconvex_lrr(name: str, log: bool, weights: Any = 1) -> Case:
             V, lambda s: book.concave(s, t * weights, f, lambda x: 0.5 / (x**0.5 + log * x))
         )
 
-    return Case(getattr(fastsc, name)(K), book.admm(X, by_rows, [prox], [0.1], 1.1, reduced=True))
+    def objective(C: Any) -> float:
+        values = np.linalg.svd(C, compute_uv=False)
+        return (weights * f(values * (values > TOL))).sum() + l21(X - C @ X)
+
+    steps = book.admm(X, by_rows, [prox], [0.1], 1.1, reduced=True)
+    return Case(getattr(fastsc, name)(K), steps, objective, is_convex=False)
 
 
 def frobenius_passes(V: Any, t: float) -> Any:
@@ -88,12 +96,12 @@ def l21(M: Any) -> float:
 CASES = {
     "SSC, affine": Case(
         fastsc.SSC(K, affine=True),
-        book.admm(X, AFFINE_LAM, [sparse], affine=True),
+        book.admm(X, AFFINE_LAM, [sparse], [SSC_MU], 1, affine=True),
         lambda C: l1(C) + AFFINE_LAM * norm((np.eye(len(X)) - C) @ (X - X.mean(axis=0))) ** 2 / 2,
     ),
     "SSC, outliers": Case(
         fastsc.SSC(K, form="outliers"),
-        book.admm(X, lambda V, t: book.soft(V, LE * t), [sparse]),
+        book.admm(X, lambda V, t: book.soft(V, LE * t), [sparse], [SSC_MU], 1),
         lambda C: l1(C) + LE * l1(X - C @ X),
     ),
     "RSSC": Case(fastsc.RSSC(K), book.admm(X, LAM, [reweighted()], [20], 1.03, max_mu=100)),
@@ -106,6 +114,8 @@ CASES = {
             [0.1],
             1.1,
         ),
+        lambda C: ((C**2 + 1e-6) ** 0.35).sum() + LE * np.hypot(X - C @ X, 1e-3).sum(),
+        is_convex=False,
     ),
     "L12L21SC": Case(
         fastsc.L12L21SC(K),
@@ -120,12 +130,14 @@ CASES = {
     "WSLog": nonconvex_lrr("WSLog", True, 2 * np.arange(1, len(X) + 1) / (len(X) + 1)),
     "LRSSC": Case(
         fastsc.LRSSC(K),
-        book.admm(X, LAM, [lambda V, t: sparse(V, t / 2), lambda V, t: book.svt(V, t / 2)]),
+        book.admm(
+            X, LAM, [lambda V, t: sparse(V, t / 2), lambda V, t: book.svt(V, t / 2)], [15, 1.5], 1
+        ),
         lambda C: (l1(C) + norm(C, "nuc") + LAM * norm(X - C @ X) ** 2) / 2,
     ),
     "LRSR": Case(
         fastsc.LRSR(K),
-        book.admm(X, by_rows, [lambda V, t: book.soft(V, t / 10), book.svt]),
+        book.admm(X, by_rows, [lambda V, t: book.soft(V, t / 10), book.svt], [LRSR_MU], 1),
         lambda C: l1(C) / 10 + norm(C, "nuc") + l21(X - C @ X),
     ),
     "GMCLRSSC": Case(
@@ -155,14 +167,16 @@ def row(name: str, ours: float, theirs: float, counts: str, agreement: str) -> l
 
 
 def race(name: str) -> list[str]:
-    model, steps, objective = CASES[name]
+    model, steps, objective, is_convex = CASES[name]
     with fastsc.execution():
         ours, C = harness.timed(lambda: np.array(model.represent(X), np.float64), 2)
     goal = objective(C) if objective else 0
     theirs, start, done = 0.0, time.perf_counter(), 0
     for found, residual in islice(steps, MAX_ITER):
         theirs, done = theirs + time.perf_counter() - start, done + 1
-        if residual <= TOL and (objective is None or objective(found) <= goal * (1 + TOL)):
+        if residual <= TOL and not (
+            objective and is_convex and objective(found) > goal * (1 + TOL)
+        ):
             break
         start = time.perf_counter()
     if objective:

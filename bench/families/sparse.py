@@ -14,6 +14,6 @@ FAMILY = Family(
         Method("SSCSLp", "Dong et al. 2019", "reconstructed", "n²"),
         Method("LCLpSSC", "Cheng et al. 2016", "reconstructed", "n²"),
         Method("L12L21SC", "Dong et al. 2022", "reconstructed", "n²"),
-        Method("CASS", "Lu et al. 2013", "known", "n²", sets=list(PICTURES)[:2]),
+        Method("CASS", "Lu et al. 2013", "known", "n²", sets=list(PICTURES)[:1]),
     ],
 )

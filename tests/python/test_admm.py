@@ -67,7 +67,7 @@ def test_exact_self_expression(isa):
 
 
 @pytest.mark.parametrize("affine", [False, True])
-def test_a_linear_kernel_sparse_rows_and_new_data_give_the_same_code(affine):
+def test_sparse_rows_and_new_data_give_the_same_code(affine):
     X = samples()
 
     def solver(data, **options):
@@ -75,7 +75,7 @@ def test_a_linear_kernel_sparse_rows_and_new_data_give_the_same_code(affine):
 
     moved = solver(samples(seed=1)).solve(5)
     moved.set_data(X)
-    for other in solver(X @ X.T, kernel=True), solver(sparse.csr_array(X)), moved:
+    for other in solver(sparse.csr_array(X)), moved:
         assert_allclose(other.solve(9999).solution(), solver(X).solve(9999).solution(), atol=1e-5)
 
 

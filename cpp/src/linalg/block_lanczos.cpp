@@ -16,10 +16,11 @@ constexpr Index kScouts = 8;
 constexpr Index kMinThresholdSteps = 3;
 // The step at which the number of values over the threshold is estimated.
 constexpr Index kEstimateStep = 6;
-// An eigenproblem of order m costs about this many m^3 multiply-adds of a product.
+// A check of order m is due once products have cost a few times this many m^3 multiply-adds.
 constexpr double kEigenCost = 10;
-// Two checks in double cost as much as this many eigenproblems in float.
-constexpr double kChecksInDouble = 4;
+
+/// What a Rayleigh-Ritz step takes from the budget. It works in double.
+double check_cost_of(Index size) { return 2 * dense_eigen_cost(static_cast<double>(size)); }
 
 template <class T>
 constexpr double kEpsilon = std::numeric_limits<T>::epsilon();
@@ -155,10 +156,11 @@ RitzPairs<T> block_lanczos(const GramOperator<T>& G, Triplets wanted, const SvdO
   const bool estimates = !by_count && start.rows() == 0 && G.size >= kBlock;
   const double floor = wanted.threshold * wanted.threshold;
   const Index width = std::max(kBlock, round_up(start.rows() + kScouts, kBlock));
-  // Lanczos takes at least this many vectors for `count` pairs, and three blocks before it checks.
-  const double first_check = dense_eigen_cost(static_cast<double>(kMinThresholdSteps * width));
+  // Lanczos takes at least this many vectors for `count` pairs, and some blocks before it can end.
+  const Index least_size = (estimates ? kEstimateStep : kMinThresholdSteps) * width;
+  const double first_check = check_cost_of(least_size);
   const auto too_dear = [&](Index count) {
-    return 3 * (count + width) * G.cost + kChecksInDouble * first_check > budget;
+    return 3 * (count + width) * G.cost + 2 * first_check > budget;
   };
   if (too_dear(by_count ? wanted.count : start.rows())) return {.over_budget = true};
 
@@ -186,7 +188,8 @@ RitzPairs<T> block_lanczos(const GramOperator<T>& G, Triplets wanted, const SvdO
     if (!is_last && !is_due) continue;
     checked_size = size;
     unchecked_cost = 0;
-    spent += check_cost;
+    spent += check_cost_of(size);
+    if (spent > budget) return {.over_budget = true};
 
     const Vector<double>& values = lanczos.extract();
     if (!by_count) count = std::min<Index>(wanted.count, (values.array() > floor).count());

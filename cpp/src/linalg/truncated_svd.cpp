@@ -179,7 +179,9 @@ Svd<T> of_moderate_rows(const Rows<T>& A, Triplets wanted, const SvdOptions& opt
   const auto side = static_cast<double>(std::min(A.rows(), A.cols()));
   // A sparse entry costs as much as several dense ones.
   const double entries = static_cast<double>(A.rows() * A.row_cost()) * (A.is_sparse() ? 8 : 1);
-  const double budget = (entries * side / 2 + dense_eigen_cost(side)) / 2;
+  // Lanczos gets a share of the Gram route's cost: a smaller one if the rank may turn out high.
+  const double share = wanted.threshold < 0 ? 0.5 : 0.25;
+  const double budget = share * (entries * side / 2 + dense_eigen_cost(side));
   const bool stays_float = std::is_same_v<T, float> && options.product_only;
 
   RitzPairs<double> pairs{.vectors =

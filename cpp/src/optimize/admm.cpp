@@ -17,6 +17,8 @@ constexpr double kImbalance = 2;
 constexpr double kMaxMuFactor = 10;
 // ADMM is proven to converge once mu stands still.
 constexpr Index kMaxMuChanges = 100;
+// Building the shortcut costs a step, so it waits until mu has outlasted a review.
+constexpr Index kStepsBeforeShortcut = kReviewPeriod + 1;
 // Residuals are relative to the copy and its multiplier, but those may be zero at the optimum.
 constexpr double kLeastMultiplier = 1e-3;
 
@@ -81,6 +83,7 @@ void Admm<T>::set_data(DataTerm<T> data) {
   require((data.values.array() > 0).all(), "the dictionary's singular values must be positive");
   data_ = std::move(data);
   data_norm_ = data_.samples.norm();
+  shortcut_ = {};
 }
 
 template <class T>
@@ -88,11 +91,16 @@ bool Admm<T>::is_error(Index j) const {
   return options_.loss == Loss::split && j + 1 == std::ssize(copies_);
 }
 
+template <class T>
+Vector<T> Admm<T>::gain(double ridge) const {
+  return data_.values.array() / (data_.values.array().square() + static_cast<T>(ridge));
+}
+
 // Each row solves min loss(x - c D) + coupling |c - anchor|^2 / 2. In the dictionary's basis that
 // is the anchor plus s g / (s^2 + ridge), where g is the anchor's misfit and the loss sets the
 // ridge.
 template <class T>
-void Admm<T>::update_rows(Index begin, Index count, double coupling) {
+void Admm<T>::fit_rows(Index begin, Index count, double coupling) {
   const Vector<T>& s = data_.values;
   const bool reduced = data_.basis.rows() == 0;
   const bool split = options_.loss == Loss::split;
@@ -100,14 +108,6 @@ void Admm<T>::update_rows(Index begin, Index count, double coupling) {
   const auto samples = data_.samples.middleRows(begin, count);
   auto C = code_.middleRows(begin, count);
 
-  for (Index j = 0; j < std::ssize(copies_) && !is_error(j); ++j) {
-    const Copy& copy = copies_[j];
-    simd::dispatch([&](auto isa) {
-      simd::RowKernels<isa, T>::combine(j > 0 ? 1 : 0, static_cast<T>(copy.schedule.mu / coupling),
-                                        &copy.value(begin, 0), static_cast<T>(-1 / coupling),
-                                        &copy.multiplier(begin, 0), C.size(), C.data());
-    });
-  }
   Matrix<T> fitted = reduced ? Matrix<T>(C) : multiply<T>(C, data_.basis);
   fitted *= s.asDiagonal();
 
@@ -122,9 +122,6 @@ void Admm<T>::update_rows(Index begin, Index count, double coupling) {
   }
   g -= fitted;
 
-  const auto gain = [&](double ridge) -> Vector<T> {
-    return s.array() / (s.array().square() + static_cast<T>(ridge));
-  };
   if (options_.loss == Loss::row_norms) {
     const Vector<double> s_squared = s.template cast<double>().cwiseAbs2();
     Vector<double> g_squared;
@@ -144,9 +141,6 @@ void Admm<T>::update_rows(Index begin, Index count, double coupling) {
   } else if (s.size() > 0) {
     multiply_into<T>(g, data_.basis, C, Transpose::right, 1, 1);
   }
-  // A centred dictionary does not see the sum of a row, so that is set on its own.
-  for (Index i = 0; data_.affine && i < count; ++i)
-    C.row(i).array() += (1 - C.row(i).sum()) / static_cast<T>(C.cols());
 
   if (!split) return;
   fitted += g * s.asDiagonal();
@@ -160,10 +154,48 @@ void Admm<T>::update_rows(Index begin, Index count, double coupling) {
 }
 
 template <class T>
+void Admm<T>::update_rows(Index begin, Index count, double coupling) {
+  auto C = code_.middleRows(begin, count);
+  for (Index j = 0; j < std::ssize(copies_) && !is_error(j); ++j) {
+    const Copy& copy = copies_[j];
+    simd::dispatch([&](auto isa) {
+      simd::RowKernels<isa, T>::combine(j > 0 ? 1 : 0, static_cast<T>(copy.schedule.mu / coupling),
+                                        &copy.value(begin, 0), static_cast<T>(-1 / coupling),
+                                        &copy.multiplier(begin, 0), C.size(), C.data());
+    });
+  }
+  if (shortcut_.mix.size() > 0) {
+    const Matrix<T> anchor = C;
+    C = shortcut_.constant.middleRows(begin, count);
+    multiply_into<T>(anchor, shortcut_.mix, C, Transpose::none, 1, 1);
+  } else {
+    fit_rows(begin, count, coupling);
+  }
+  // A centred dictionary does not see the sum of a row, so that is set on its own.
+  for (Index i = 0; data_.affine && i < count; ++i)
+    C.row(i).array() += (1 - C.row(i).sum()) / static_cast<T>(C.cols());
+}
+
+template <class T>
+void Admm<T>::review_shortcut(double coupling) {
+  if (coupling != shortcut_.coupling) shortcut_ = {coupling, 0, {}, {}};
+  const Matrix<T>& basis = data_.basis;
+  // One square product must beat the two with the basis.
+  const bool pays = options_.loss == Loss::squares && 5 * basis.cols() > 3 * basis.rows();
+  if (!pays || ++shortcut_.steady_steps != kStepsBeforeShortcut) return;
+  const Matrix<T> scaled = basis * gain(coupling / options_.loss_weight).asDiagonal();
+  shortcut_.constant = multiply<T>(data_.samples, scaled, Transpose::right);
+  shortcut_.mix =
+      multiply<T>(Matrix<T>(basis * (-data_.values).asDiagonal()), scaled, Transpose::right);
+  shortcut_.mix.diagonal().array() += 1;
+}
+
+template <class T>
 void Admm<T>::update_code() {
   double coupling = 0;
   for (Index j = 0; j < std::ssize(copies_) && !is_error(j); ++j)
     coupling += copies_[j].schedule.mu;
+  review_shortcut(coupling);
   const Index n = code_.rows();
   const Index tiles = n < 64 ? 1 : round_up(ceil_div(n, kTileRows), 2);
   for_each_tile(n, ceil_div(n, tiles),

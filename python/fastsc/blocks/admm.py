@@ -10,14 +10,13 @@ from fastsc._arrays import Array, Rows, to_dense
 from fastsc._runtime import Convergence, block, require_memory, track
 from fastsc.blocks.penalties import CustomPenalty, Penalty
 from fastsc.blocks.products import matmul
-from fastsc.linalg import Factored, Svd, row_space, symmetric_eigen
+from fastsc.linalg import Factored, Svd, row_space
 
 AnyPenalty: TypeAlias = Penalty | CustomPenalty
 
 _SQUARES, _ROW_NORMS, _EXACT, _SPLIT = range(4)  # The core's Loss.
 _LEAST_FLOAT32_TOL = 1e-4
 _CONVEX_RELAXATION = 1.7
-_KERNEL_RANK_CUTOFF = 1e-12
 # Arrays the size of C beside each copy's two: C, a proximal step's input, its workspace and result.
 _WORK_ARRAYS = 6
 
@@ -54,17 +53,6 @@ def _loss_kind(loss: AnyPenalty | None) -> int:
     return _SPLIT
 
 
-def _kernel_space(K: Rows, centre: bool) -> Svd:
-    """Return the SVD of features whose Gram matrix is K, without its negative eigenvalues."""
-    K = np.asarray(K, np.float64)
-    if centre:
-        K = K - K.mean(axis=0)
-        K -= K.mean(axis=1, keepdims=True)
-    values, vectors = symmetric_eigen(K)
-    kept = np.flatnonzero(values > _KERNEL_RANK_CUTOFF * max(values[0], 0))
-    return Svd(vectors[:, kept], np.sqrt(values[kept]), np.eye(len(kept)))
-
-
 class Admm:
     """The state of ``min loss(X - C @ D) + sum_j penalties[j](C)``, with a copy of C per penalty.
 
@@ -74,7 +62,8 @@ class Admm:
     Parameters
     ----------
     X : array, sparse matrix or Svd
-        The samples, in rows of about unit length; or their `row_space`, to reuse it.
+        The samples, in rows of about unit length; or their `row_space`, to reuse it. For a
+        kernel method, the features that factor the kernel.
     loss : Penalty, CustomPenalty or None
         On ``E = X - C @ D``. None demands E = 0. `squares` and `l21` are minimised exactly in
         each step. Any other gets a copy of E, which comes last in `copies`; if it is spectral or
@@ -82,8 +71,6 @@ class Admm:
     penalties : sequence of Penalty or CustomPenalty
     dictionary : array, Svd or None, default=None
         D. None is X itself.
-    kernel : bool, default=False
-        X is the samples' Gram or kernel matrix. The loss must not depend on single features.
     affine : bool, default=False
         Each row of C adds up to 1.
     schedule : Schedule, one for each copy, or None, default=None
@@ -119,21 +106,18 @@ class Admm:
         penalties: Sequence[AnyPenalty],
         *,
         dictionary: Rows | Svd | None = None,
-        kernel: bool = False,
         affine: bool = False,
         schedule: Schedule | Sequence[Schedule] | None = None,
         tol: float = 1e-3,
         relaxation: float | None = None,
     ) -> None:
-        self._kind, self._kernel, self._affine = _loss_kind(loss), kernel, affine
+        self._kind, self._affine = _loss_kind(loss), affine
         self._terms = [*penalties, loss] if loss and self._kind == _SPLIT else list(penalties)
         self._reduced = not affine and all(penalty.is_spectral for penalty in penalties)
         self.dtype = working_dtype(tol)
         # A loss that rotating the features leaves unchanged needs only the row space's coordinates.
         blind = loss is None or loss.is_spectral or getattr(loss, "over", None) == "rows"
         self._sees_features = self._kind == _SPLIT and not (blind and dictionary is None)
-        if kernel and (self._sees_features or dictionary is not None):
-            raise ValueError("A kernel takes no dictionary, and no loss on single features.")
         self._check_memory(X, X if dictionary is None else dictionary)
 
         if schedule is None:
@@ -227,7 +211,7 @@ class Admm:
 
     @block
     def set_data(self, X: Rows | Svd, dictionary: Rows | Svd | None = None) -> None:
-        """Go on with other samples, another kernel or another dictionary."""
+        """Go on with other samples or another dictionary."""
         self._solver.set_data(self._data_term(X, dictionary))
 
     def solution(self, j: int = 0) -> Array | Factored:
@@ -256,13 +240,11 @@ class Admm:
 
     def _data_term(self, X: Rows | Svd, D: Rows | Svd | None) -> tuple[Any, ...]:
         """Return the samples and the dictionary's SVD as the core takes them."""
-        if self._affine and not self._kernel:
+        if self._affine:
             # Weights that add up to 1 do not see a shift, and a centred D leaves their sum free.
             mean = to_dense(X if D is None else D).mean(axis=0, dtype=np.float64)
             X, D = to_dense(X) - mean, None if D is None else to_dense(D) - mean
         atoms = X if D is None else D
-        if self._kernel:
-            atoms = _kernel_space(atoms, self._affine)
         basis, values, directions = atoms if isinstance(atoms, Svd) else row_space(atoms)
         if len(values) == 0:  # The dictionary is zero: any one direction, too weak to matter.
             basis, directions = np.zeros((len(basis), 1)), np.zeros((1, directions.shape[1]))

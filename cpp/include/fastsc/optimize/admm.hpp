@@ -90,8 +90,19 @@ class Admm {
     Svd<T> triplets;
   };
 
+  /// The step for C as C = anchor mix + constant, which holds while the coupling stands still.
+  struct Shortcut {
+    double coupling = 0;
+    Index steady_steps = 0;
+    Matrix<T> mix;
+    Matrix<T> constant;
+  };
+
   [[nodiscard]] bool is_error(Index j) const;
+  [[nodiscard]] Vector<T> gain(double ridge) const;
+  void review_shortcut(double coupling);
   void update_rows(Index begin, Index count, double coupling);
+  void fit_rows(Index begin, Index count, double coupling);
   void write_prox_input(Index j, Index row, T* out) const;
 
   DataTerm<T> data_;
@@ -101,6 +112,7 @@ class Admm {
   Matrix<T> code_;
   Matrix<T> misfit_;      // X - C D, for a split loss.
   Vector<double> ridge_;  // For `row_norms`, the ridge that each row's problem is equivalent to.
+  Shortcut shortcut_;
   double data_norm_ = 0;
   Convergence convergence_{0, std::numeric_limits<double>::infinity(), false};
 };
