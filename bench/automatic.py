@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 
 PAGE = "automatic-results.md"
 SEEDS = (0, 1, 2)
-FRESH_SEEDS = range(100, 105)  # The method was developed on seeds below 100.
+FRESH_SEEDS = range(200, 205)  # The method was developed on seeds below 190.
 FRESH_UNIONS = range(190, 285)
 Problem = textbook.Problem
 

@@ -6,7 +6,14 @@ import numpy as np
 
 from fastsc._arrays import Array
 from fastsc.auto.candidates import Graph, cut, neighbor_graphs, view_graphs
-from fastsc.auto.generative import FREE_UP_TO, can_model, fit_mixtures, flat_dimension, widest_flat
+from fastsc.auto.generative import (
+    FREE_UP_TO,
+    can_model,
+    fit_mixtures,
+    flat_dimension,
+    stand_apart,
+    widest_flat,
+)
 from fastsc.auto.merging import DECISIVE_GAP, is_decisive
 from fastsc.auto.mixture import Mixture
 from fastsc.auto.partitions import rand_indices
@@ -26,7 +33,6 @@ _UNANIMOUS = 0.95
 _FEW_GRAPHS = 4  # So few agree too easily.
 _VISIBLE_GAP = 2
 _LIKE_NOISE = 0.7
-_DIP = 0.6  # The density between two blobs, relative to that of the fainter.
 _NOISIER = 5  # How much thicker, in variance, a whole flat may be than its pieces.
 _FREE_IF_CLEAR = 10  # In more dimensions, clusters seldom touch unseen by a clear graph.
 _FEW_GAUSSIANS = 6  # EM finds few clusters more surely when it is not offered many.
@@ -108,26 +114,13 @@ def _is_like_noise(graph: Graph, k: int, seed: int) -> bool:
     return bool(graph.eigenvalues[:k].sum() > _LIKE_NOISE * null.eigenvalues[:k].sum())
 
 
-def _stand_apart(rows: Array, mixture: Mixture) -> bool:
-    """Whether the rows thin out between any two clusters that touch. Those of one shape don't."""
-    shared = mixture.memberships[:-1] @ mixture.memberships[:-1].T
-    means, labels = mixture.gaussians.means, np.where(mixture.inliers, mixture.labels, -1)
-    for a, b in np.argwhere(np.triu(shared, 1) > 0.2):
-        line = means[b] - means[a]
-        places = (rows[(labels == a) | (labels == b)] - means[a]) @ line / (line @ line + 1e-30)
-        counts = (np.abs(places[:, None] - [0, 1, 0.35, 0.5, 0.65]) < 0.15).sum(axis=0)
-        if counts[2:].min() >= _DIP * counts[:2].min():
-            return False
-    return True
-
-
 def _credible(rows: Array, mixtures: Sequence[Mixture]) -> Mixture | None:
     """Return the best mixture if its clusters stand apart, or else the fewest thin flats.
 
     BIC alone would cut up any flat whose rows are not Gaussian.
     """
     best = mixtures[0]
-    if _stand_apart(rows, best):
+    if stand_apart(rows, best):
         return best
     allowed = min(best.gaussians.dimensions.max(), flat_dimension(rows) - 1)
     noise = _NOISIER * np.median(best.gaussians.variances[:, -1])

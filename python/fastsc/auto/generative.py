@@ -12,6 +12,7 @@ from fastsc._arrays import Array
 from fastsc.auto.candidates import Graph, cut, neighbor_graphs
 from fastsc.auto.mixture import Mixture, MixtureFitter
 from fastsc.auto.table import Table
+from fastsc.auto.views import View
 from fastsc.blocks import nearest_neighbors, normalize_rows
 from fastsc.pipeline.flats import is_white
 
@@ -20,6 +21,7 @@ _MAX_TIED = 0.2
 _MAX_BACKGROUND = 0.35
 _MAX_CROWDING = 0.08
 _HOPELESS_CROWDING = 0.15
+_DIP = 0.6  # The density between two blobs, relative to that of the fainter.
 _CLIFF = 30
 _NEIGHBOR = 4
 _MAX_PRUNING = 4e7  # Rows times the squares of clusters and dimensions: about a second.
@@ -78,6 +80,19 @@ def widest_flat(rows: Array, mixture: Mixture) -> float:
     return max(flat_dimension(rows[labels == label]) for label in range(mixture.n_clusters))
 
 
+def stand_apart(rows: Array, mixture: Mixture) -> bool:
+    """Whether the rows thin out between any two clusters that touch. Those of one shape don't."""
+    shared = mixture.memberships[:-1] @ mixture.memberships[:-1].T
+    means, labels = mixture.gaussians.means, np.where(mixture.inliers, mixture.labels, -1)
+    for a, b in np.argwhere(np.triu(shared, 1) > 0.2):
+        line = means[b] - means[a]
+        places = (rows[(labels == a) | (labels == b)] - means[a]) @ line / (line @ line + 1e-30)
+        counts = (np.abs(places[:, None] - [0, 1, 0.35, 0.5, 0.65]) < 0.15).sum(axis=0)
+        if counts[2:].min() >= _DIP * counts[:2].min():
+            return False
+    return True
+
+
 def _is_sound(mixture: Mixture) -> bool:
     """Whether most rows are in clusters, each with rows enough for its dimension."""
     sizes, _, _, _, dimensions = mixture.gaussians
@@ -122,3 +137,17 @@ def fit_mixtures(rows: Array, start: Array, sizes: range, seed: int) -> list[Mix
     mixtures = [each for each in mixtures if each.n_clusters in sizes and _is_sound(each)]
     mixtures.sort(key=lambda mixture: -mixture.evidence)
     return mixtures if mixtures and _fits(fitter, mixtures[0], rng) else []
+
+
+def best_mixture(table: Table, start: Array, k: int, seed: int) -> tuple[Mixture, View] | None:
+    """Return a mixture of `k` clusters that fits the table, and the view in which it does."""
+    if not can_model(table, k):
+        return None
+    sizes, points, signal = range(k, k + 1), table.points, table.signal
+    # The centres of k blobs span k - 1 dimensions, and many more of noise would drown them.
+    if signal and signal.rows.shape[1] < k and points.rows.shape[1] > FREE_UP_TO:
+        found = fit_mixtures(signal.rows, start, sizes, seed)
+        if found and stand_apart(signal.rows, found[0]):
+            return found[0], signal
+    found = fit_mixtures(points.rows, start, sizes, seed)
+    return (found[0], points) if found else None

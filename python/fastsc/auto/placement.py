@@ -69,8 +69,8 @@ class JudgedModel(ClusterModel):
 
 
 def _judge(verdict: Verdict) -> NeighborVote | Likelihood | None:
-    if verdict.mixture is not None and verdict.table is not None:
-        return Likelihood(verdict.table.points.lens, verdict.mixture.gaussians)
+    if verdict.mixture is not None and verdict.mixture_view is not None:
+        return Likelihood(verdict.mixture_view.lens, verdict.mixture.gaussians)
     views = {view.name: view for voter in verdict.voters if (view := voter.graph.view)}
     if not views:
         return None
@@ -83,8 +83,8 @@ def _judge(verdict: Verdict) -> NeighborVote | Likelihood | None:
 
 def _strangeness(verdict: Verdict, table: Table) -> Array | None:
     """Return outlier scores for rows that flats do not describe, or None to use the flats'."""
-    if verdict.mixture is not None and table.points is table.distances:
-        deviations = squared_deviations(table.points.rows, verdict.mixture.gaussians)
+    if verdict.mixture is not None and verdict.mixture_view is table.distances:
+        deviations = squared_deviations(table.distances.rows, verdict.mixture.gaussians)
         return np.sqrt(deviations[verdict.labels, np.arange(len(table))])
     if table.few_dimensions or table.frame.rescales:
         count = min(2 * _NEIGHBORS, len(table) - 1)

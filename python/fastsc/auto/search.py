@@ -8,7 +8,7 @@ from scipy import sparse
 from fastsc._arrays import Array, Rows
 from fastsc.auto.candidates import Candidate, cut, vectors_for, view_graphs
 from fastsc.auto.counting import MIN_ROWS, choose_count
-from fastsc.auto.generative import can_model, fit_mixtures
+from fastsc.auto.generative import best_mixture
 from fastsc.auto.merging import merge
 from fastsc.auto.mixture import Mixture
 from fastsc.auto.shape_interaction import cut_by_shape, has_very_low_rank
@@ -39,13 +39,15 @@ def _candidates(table: Table, k: int, seed: int) -> list[Candidate]:
     return [candidate for each in found for candidate in each]
 
 
-def _adopt(verdict: Verdict, mixture: Mixture) -> Verdict:
+def _adopt(verdict: Verdict, mixture: Mixture, view: View) -> Verdict:
     """Return the verdict with the mixture's clusters in place of the graphs'."""
     outliers = np.count_nonzero(~mixture.inliers)
     reason = "fitted a mixture of blobs and flats, because it explains how the rows are spread" + (
         f" (with {outliers} as background)" if outliers else ""
     )
-    return replace(verdict, labels=mixture.labels, reason=reason, mixture=mixture)
+    return replace(
+        verdict, labels=mixture.labels, reason=reason, mixture=mixture, mixture_view=view
+    )
 
 
 def find_clusters(table: Table, k: int, seed: int) -> Verdict:
@@ -54,9 +56,8 @@ def find_clusters(table: Table, k: int, seed: int) -> Verdict:
         verdict = cut_by_shape(table, k, seed)
     else:
         verdict = merge(table, _candidates(table, k, seed), k, seed)
-    if not verdict.decisive and can_model(table, k):
-        mixtures = fit_mixtures(table.points.rows, verdict.labels, range(k, k + 1), seed)
-        verdict = _adopt(verdict, mixtures[0]) if mixtures else verdict
+    if not verdict.decisive and (found := best_mixture(table, verdict.labels, k, seed)):
+        verdict = _adopt(verdict, *found)
     return replace(verdict, table=table)
 
 

@@ -11,6 +11,7 @@ from fastsc.auto.candidates import Candidate
 from fastsc.auto.mixture import Mixture
 from fastsc.auto.partitions import indicators, links
 from fastsc.auto.table import Table
+from fastsc.auto.views import View
 
 Clarity = Literal["clear", "unclear", "no clusters"]
 
@@ -38,6 +39,7 @@ class Verdict:
     n_candidates: int = 0
     decisive: bool = False
     mixture: Mixture | None = None
+    mixture_view: View | None = None
     table: Table | None = None
     count: Count | None = None
     """The evidence for the number of clusters, if it was chosen."""
