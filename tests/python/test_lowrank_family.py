@@ -18,6 +18,7 @@ from oracles import (
     l21,
     never_rises,
     noise_weight,
+    outlier_weight,
     tight,
     unit_rows,
 )
@@ -309,3 +310,24 @@ def test_s0l0lrssc_follows_a_transcription(ratio):
         found = codes(fastsc.S0L0LRSSC(rank_ratio=ratio, mu=20, tol=1e-12, max_iter=5), X)
     assert_allclose(found, J, atol=1e-7)
     assert found.diagonal().any() == (ratio > 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "objective"),
+    [
+        ("LRR", {}, lambda X, C: cp.normNuc(C) + l21(X - C @ X)),
+        ("LRSR", {}, lambda X, C: cp.normNuc(C) + 0.1 * l1(C) + l21(X - C @ X)),
+        ("L12L21SC", {}, lambda X, C: l21(C.T) + l21(X - C @ X)),
+        (
+            "LRSSC",
+            {},
+            lambda X, C: cp.normNuc(C) + l1(C) + noise_weight(X) * cp.sum_squares(X - C @ X),
+        ),
+        ("SSC", {"form": "outliers"}, lambda X, C: l1(C) + outlier_weight(X) * l1(X - C @ X)),
+    ],
+)
+def test_the_default_tolerance_ends_near_the_optimum(name, options, objective):
+    X = unit_rows(20, 30)
+    found = codes(getattr(fastsc, name)(**options), X).astype(float)
+    constraints = hollow if name in ("L12L21SC", "LRSSC", "SSC") else lambda C: []
+    check_optimal(found, lambda C: objective(X, C), constraints, rel=5e-3)

@@ -34,14 +34,19 @@ class Schedule(NamedTuple):
     max_mu: float = 1e10
 
 
-# The dual residual of a linear programme falls very slowly. This ends about 1e-3 above the least
-# objective, in a fifth of the iterations.
-_LINEAR_PROGRAMME = Schedule(10, 1.05)
+# Where the dual residual falls slowly, this ends about 1e-3 above the least objective in a half to
+# a fifth of the iterations.
+_QUICK = Schedule(5, 1.05)
 
 
 def working_dtype(tol: float) -> np.dtype[Any]:
     """Return the narrowest float that reaches a relative residual of `tol`."""
     return np.dtype(np.float32 if tol >= _LEAST_FLOAT32_TOL else np.float64)
+
+
+def quick_schedule(tol: float) -> Schedule:
+    """For convex problems with a long tail: a slowly growing coupling, unless `tol` is tight."""
+    return _QUICK if working_dtype(tol) == np.float32 else Schedule()
 
 
 def _loss_kind(loss: AnyPenalty | None) -> int:
@@ -75,7 +80,7 @@ class Admm:
         Each row of C adds up to 1.
     schedule : Schedule, one for each copy, or None, default=None
         None balances the residuals of a convex problem, and is ``Schedule(0.1, 1.1)`` otherwise.
-        With nothing but l1 terms and a `tol` from 1e-4 up, it is ``Schedule(10, 1.05)``.
+        With nothing but l1 terms, it is `quick_schedule`.
     tol : float, default=1e-3
         On the relative residuals. From 1e-4 up the iteration runs in float32.
     relaxation : float or None, default=None
@@ -121,10 +126,10 @@ class Admm:
         self._check_memory(X, X if dictionary is None else dictionary)
 
         if schedule is None:
-            schedule = self._default_schedule()
+            schedule = self._default_schedule(tol)
         schedules = [schedule] * len(self._terms) if isinstance(schedule, Schedule) else schedule
         if relaxation is None:
-            grows = schedule is not _LINEAR_PROGRAMME and any(each.growth for each in schedules)
+            grows = schedule is not _QUICK and any(each.growth for each in schedules)
             relaxation = 1 if grows else _CONVEX_RELAXATION
         copies = [
             (self._fields(term), (mu, growth or 0, max_mu))
@@ -219,14 +224,14 @@ class Admm:
         value = self.copies[j].copy()
         return Factored(value, self._basis.T) if self._reduced else value
 
-    def _default_schedule(self) -> Schedule:
+    def _default_schedule(self, tol: float) -> Schedule:
         if not all(term.is_convex for term in self._terms):
             return Schedule(0.1, 1.1)
         is_linear = self._kind == _SPLIT and all(
             isinstance(term, Penalty) and (term.shape, term.over) == ("soft", "entries")
             for term in self._terms
         )
-        return _LINEAR_PROGRAMME if is_linear and self.dtype == np.float32 else Schedule()
+        return quick_schedule(tol) if is_linear else Schedule()
 
     def _fields(self, term: AnyPenalty) -> tuple[Any, ...]:
         return (term if isinstance(term, Penalty) else Penalty()).fields(self.dtype)

@@ -42,7 +42,7 @@ class RSIM(SubspaceEstimator):
     max_dimension : int, default=4
         Up to 16 ranks are tried, from `n_clusters` to this many times it. 4 fits rigid motion.
         For noiseless data of up to twice that rank, the rank of X is tried too.
-    power : float, default=3.8
+    power : float, default=3.7
         Raise it to weaken the links between close subspaces.
     offset : float, default=0.5
         Added to the affinity's diagonal, and twice to the degrees, so that stray rows do not
@@ -62,7 +62,7 @@ class RSIM(SubspaceEstimator):
     """
 
     max_dimension: Count = 4
-    power: Positive = 3.8
+    power: Positive = 3.7
     offset: NonNegative = 0.5
 
     def _cluster(self, prepared: Prepared, n_clusters: int) -> Array:

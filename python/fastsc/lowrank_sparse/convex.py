@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastsc._arrays import Array, Rows, to_dense
-from fastsc.blocks.admm import Admm, AnyPenalty
+from fastsc.blocks.admm import Admm, AnyPenalty, Schedule, quick_schedule
 from fastsc.blocks.penalties import l1, l21, nuclear, squares
 from fastsc.blocks.rows import normalize_rows
 from fastsc.pipeline.coded import Similarity
@@ -44,6 +44,9 @@ class LRSSC(Regularized):
     def penalties(self, X: Rows) -> list[AnyPenalty]:
         return [l1(1 - self.rank_ratio, zero_diagonal=True), nuclear(self.rank_ratio)]
 
+    def schedule(self, X: Rows) -> Schedule:
+        return quick_schedule(self.tol)
+
     def _square_arrays(self) -> float:
         return 6
 
@@ -75,6 +78,9 @@ class LRSR(Regularized):
 
     def penalties(self, X: Rows) -> list[AnyPenalty]:
         return [l1(self.sparsity), nuclear()]
+
+    def schedule(self, X: Rows) -> Schedule:
+        return quick_schedule(self.tol)
 
     def _square_arrays(self) -> float:
         return 6

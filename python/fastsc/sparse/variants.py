@@ -1,7 +1,7 @@
 """Sparse self-expression with other penalties than the l1 norm."""
 
 from fastsc._arrays import Array, Csr, Rows
-from fastsc.blocks.admm import AnyPenalty
+from fastsc.blocks.admm import AnyPenalty, Schedule, quick_schedule
 from fastsc.blocks.coders import elastic_net_codes
 from fastsc.blocks.neighbors import nearest_neighbors
 from fastsc.blocks.penalties import Penalty, l21
@@ -142,6 +142,9 @@ class L12L21SC(Regularized):
     def penalties(self, X: Rows) -> list[AnyPenalty]:
         return [Penalty("soft", "columns", zero_diagonal=True)]
 
+    def schedule(self, X: Rows) -> Schedule:
+        return quick_schedule(self.tol)
+
 
 class CASS(Coded):
     """Correlation-adaptive segmentation: ``|x - c @ X|^2 / 2 + lam |diag(c) @ X|_*`` for each row.
@@ -152,7 +155,7 @@ class CASS(Coded):
     Parameters
     ----------
     n_clusters : int, default=8
-    lam : float, default=0.1
+    lam : float, default=0.01
         Raise it for noisy data.
     rank : int or None, default=None
         The rows are first projected on this many singular vectors. None is six for each cluster.
@@ -167,7 +170,7 @@ class CASS(Coded):
     Lu, Feng, Lin and Yan, "Correlation adaptive subspace segmentation by trace lasso", ICCV 2013.
     """
 
-    lam: Positive = 0.1
+    lam: Positive = 0.01
     rank: Count | None = None
     tol: Positive = 1e-3
     max_iter: Count = 1000
