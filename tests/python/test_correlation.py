@@ -131,3 +131,10 @@ def test_orclus_predicts_new_rows_and_checks_its_dimension():
     assert adjusted_rand_score(y, np.r_[model.labels_, model.predict(X[600:])]) == 1
     with pytest.raises(ValueError, match="subspace_dim=5"):
         ORCLUS(subspace_dim=5).fit(X)
+
+
+def test_orclus_finds_flats_among_many_columns():
+    X, y, _ = make_correlation_clusters(300, 120, noise_share=0, random_state=0)
+    model = ORCLUS(n_clusters=3, n_init=1, random_state=0).fit(X)
+    assert adjusted_rand_score(y, model.labels_) == 1
+    assert sorted(c.dimension for c in model.clusters_) == [1, 1, 2]

@@ -4,7 +4,7 @@ import harness
 import numpy as np
 import pandas as pd
 import pytest
-from fastsc import NrKMeans, SubKMeans
+from fastsc import ORCLUS, PROCLUS, NrKMeans, SubKMeans
 from numpy.testing import assert_allclose, assert_array_equal
 from problems import blobs, same_partition
 from scipy.stats import ortho_group
@@ -58,7 +58,7 @@ def test_scale_and_origin_do_not_matter(method, convert):
     assert list(model.to_frame().columns[-5:]) == [*"abcde"]
 
 
-@pytest.mark.parametrize("method", [SubKMeans, NrKMeans])
+@pytest.mark.parametrize("method", [SubKMeans, NrKMeans, PROCLUS, ORCLUS])
 def test_too_few_distinct_rows_are_reported(method):
     X = np.tile(blobs()[0][:4], (10, 1))
     with pytest.warns(ConvergenceWarning, match="distinct rows"):

@@ -16,6 +16,7 @@ _ROWS_PER_COLUMN = 5  # What a full covariance needs.
 _SEARCH_PENALTY = 2  # A flat is the best of many tried, so chance gives it more than BIC allows.
 _LEAST_NATS_PER_ROW = 0.5  # Less than this only mends the Gaussian shape of another cluster.
 _MOST_GROWTH_STEPS = 20
+_SETTLED = 0.01  # Growth ends when this share of the rows changes.
 _SETTLING_ROUNDS = 2
 
 
@@ -93,7 +94,7 @@ def _grow(X: Array, members: Array, best: Array, min_size: int) -> Gaussian | No
         previous, members = members, np.flatnonzero(lead > 0)
         if len(members) < min_size:
             return None
-        if np.array_equal(previous, members):
+        if len(np.setxor1d(previous, members, assume_unique=True)) <= _SETTLED * len(members):
             break
     return flat if _pays(flat, lead[members], len(X)) else None
 

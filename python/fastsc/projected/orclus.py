@@ -9,7 +9,7 @@ from fastsc._arrays import Array
 from fastsc._runtime import draw_seed, execution, require_memory, track
 from fastsc.blocks.products import matmul
 from fastsc.pipeline.parameters import Count, Range
-from fastsc.projected.flats import FlatEstimator, group_rows
+from fastsc.projected.flats import FlatEstimator, group_rows, principal_axes
 from fastsc.projected.mixture import Gaussian, assign
 from fastsc.projected.readable import Scaling, drop_empty_clusters
 
@@ -19,6 +19,8 @@ _MERGE_WORK = 3e7  # Pairs times d^3 in a round. Past it, only clusters near eac
 _LEAST_PARTNERS = 6
 _TRIAL_DIMENSIONS = (1, 2, 3, 4, 6, 9, 14, 20)
 _TRIAL_ROWS = 3000
+_TRIALS_WITHOUT_GAIN = 4
+_LEAST_SEARCH_WIDTH = 24
 _LEAST_IMPROVEMENT = 1.01
 
 
@@ -111,7 +113,8 @@ class ORCLUS(FlatEstimator):
 
     From many small clusters, it alternates between assigning each row to its nearest flat and
     merging the pairs whose union is flattest. Every row gets a cluster: for noise, use FourC.
-    A round takes O(n k d^2 + k d^3) time, so it suits up to about a hundred columns.
+    With over 24 columns it merges within the principal components that k flats can span. It takes
+    O(n k d^2 + k d^3) time, so it suits up to a few hundred columns.
 
     Parameters
     ----------
@@ -162,15 +165,19 @@ class ORCLUS(FlatEstimator):
         self._require_rows(X, self.n_clusters)
         if self.subspace_dim != "auto" and self.subspace_dim >= d:
             raise ValueError(f"subspace_dim={self.subspace_dim} must be below n_features={d}.")
+        dimension = self.subspace_dim
         seeds = min(n, _SEEDS_PER_CLUSTER * self.n_clusters)
-        require_memory(32.0 * seeds * d**2, f"ORCLUS on {d} columns")
+        width = min(d, self._search_width(_TRIAL_DIMENSIONS[-1] if dimension == "auto" else dimension))
+        require_memory(32.0 * (seeds * width**2 + self.n_clusters * d**2), f"ORCLUS on {d} columns")
         self.scaling_ = Scaling.of(X, "std" if self.standardize else None)
         rows = self.scaling_.apply(X)
         rng = np.random.default_rng(draw_seed(self.random_state))
-        dimension = self.subspace_dim
-        self.subspace_dim_ = self._choose_dimension(rows, rng) if dimension == "auto" else dimension
+        view = rows
+        if d > _LEAST_SEARCH_WIDTH:
+            view = matmul(rows, principal_axes(rows - rows.mean(axis=0))[1][:width].T)
+        r = self.subspace_dim_ = self._choose_dimension(rows, view, rng) if dimension == "auto" else dimension
         starts = track(range(self.n_init), "ORCLUS", self.n_init)
-        runs = [self._run(rows, self.subspace_dim_, rng) for _ in starts]
+        runs = [Moments.of(rows, self._run(view, r, rng)).flats(r) for _ in starts]
         flats = min(runs, key=lambda run: run.nearest(rows)[1])
         self.labels_, used = drop_empty_clusters(flats.nearest(rows)[0])
         self.flats_ = Flats(flats.means[used], flats.bases[used])
@@ -179,8 +186,16 @@ class ORCLUS(FlatEstimator):
             own = (Gaussian.of(rows[group]).dimension for group in group_rows(self.labels_))
             dimensions = [min(r or d, self.subspace_dim_) for r in own]
         self._fit_flats(X, dimensions, self.scaling_)
+        self._warn_if_fewer(X, self.n_clusters)
 
-    def _run(self, X: Array, dimension: int, rng: np.random.Generator) -> Flats:
+    def _search_width(self, dimension: int) -> int:
+        """The principal components that k flats span. More would only add noise, at a cubic cost."""
+        return max(_LEAST_SEARCH_WIDTH, self.n_clusters * (dimension + 1))
+
+    def _run(self, X: Array, dimension: int, rng: np.random.Generator) -> Array:
+        """Return labels, from the leading columns of X."""
+        X = np.ascontiguousarray(X[:, : self._search_width(dimension)])
+        dimension = min(dimension, X.shape[1] - 1)
         (n, d), k = X.shape, self.n_clusters
         count = first_count = min(n, _SEEDS_PER_CLUSTER * k)
         flats = Flats(X[rng.choice(n, count, replace=False)], np.empty((count, d, 0)))
@@ -191,19 +206,23 @@ class ORCLUS(FlatEstimator):
             n_weak = round(d * ((d - dimension) / d) ** progress)
             flats = Moments.of(X, flats.nearest(X)[0]).merged(count, n_weak).flats(d - n_weak)
             if count == k:
-                return Moments.of(X, flats.nearest(X)[0]).flats(dimension)
+                return flats.nearest(X)[0]
 
-    def _choose_dimension(self, X: Array, rng: np.random.Generator) -> int:
+    def _choose_dimension(self, X: Array, view: Array, rng: np.random.Generator) -> int:
         size = max(_TRIAL_ROWS, _SEEDS_PER_CLUSTER * self.n_clusters)
         if len(X) > size:
-            X = X[rng.choice(len(X), size, replace=False)]
+            sample = rng.choice(len(X), size, replace=False)
+            X, view = X[sample], view[sample]
         standard = Scaling.of(X, "std").apply(X)
-        best, most = 0, 0.0
+        best, most, failures = 0, 0.0, 0
         for dimension in [0, *(r for r in _TRIAL_DIMENSIONS if r < X.shape[1])]:
-            groups = group_rows(self._run(X, dimension, rng).nearest(X)[0])
+            groups = group_rows(self._run(view, dimension, rng))
             flats = [Gaussian.of(standard[rows]) for rows in groups if len(rows)]
+            failures += 1
             if (gain := assign(standard, flats, 0)[1]) > _LEAST_IMPROVEMENT * most:
-                best, most = max(flat.dimension or 0 for flat in flats), gain
+                best, most, failures = max(flat.dimension or 0 for flat in flats), gain, 0
+            if failures == _TRIALS_WITHOUT_GAIN:
+                break
             if best == dimension and all(flat.dimension for flat in flats):
                 break  # Each cluster is flat, and none needs more directions than it had.
         return best

@@ -103,6 +103,7 @@ class PROCLUS(ReadableEstimator):
         )
         _, used = drop_empty_clusters(labels)
         self.n_clusters_, self.medoid_indices_, axes = len(used), medoids[used], axes[used]
+        self._warn_if_fewer(X, self.n_clusters)
         self.labels_ = _core.assign_to_medoids(rows, rows[self.medoid_indices_], axes)
         self.clusters_ = [
             MedoidCluster(np.flatnonzero(axes[c]), np.flatnonzero(self.labels_ == c), X[i].copy())

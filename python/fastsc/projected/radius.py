@@ -54,7 +54,7 @@ class Trials:
 
 def best_radius(low: float, high: float, step: float, gain: Callable[[float], float]) -> float:
     """Return the radius from `low` to `high` with the most gain. Ties go low."""
-    high = max(high, low * step)
+    high = max(high, low)
     count = int(np.clip(np.log(high / low) / np.log(step) + 1, _LEAST_TRIALS, _MOST_TRIALS))
     best, most = low, 0.0
     for radius in track(np.geomspace(low, high, count), "choosing eps", count):

@@ -1,9 +1,11 @@
 """What the projected methods share: column names, the table of clusters, and column scaling."""
 
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from fastsc._arrays import Array
@@ -42,6 +44,15 @@ class ReadableEstimator(Estimator):
         if n_clusters > len(X):
             raise ValueError(f"n_clusters={n_clusters} is more than the n_samples={len(X)} rows.")
 
+    def _warn_if_fewer(self, X: Array, asked: int) -> None:
+        if self.n_clusters_ < asked:
+            warnings.warn(
+                f"{type(self).__name__} filled only {self.n_clusters_} of n_clusters={asked}. "
+                f"X has {len(np.unique(X, axis=0))} distinct rows.",
+                ConvergenceWarning,
+                stacklevel=5,
+            )
+
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
@@ -54,7 +65,8 @@ class Scaling:
     def of(cls, X: Array, spread: Literal["range", "std"] | None) -> Self:
         """Give each column a unit spread or, for None, divide them all by one number."""
         low, high = X.min(axis=0).astype(np.float64), X.max(axis=0).astype(np.float64)
-        center, scale = low / 2 + high / 2, high - low
+        center = low / 2 + high / 2
+        scale = 2 * np.minimum(high / 2 - low / 2, np.finfo(np.float64).max / 2)
         if spread is None:
             scale = np.full_like(scale, scale.max())
         scale[scale == 0] = 1

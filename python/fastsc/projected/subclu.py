@@ -14,6 +14,7 @@ from fastsc.projected.radius import DEFAULT_MIN_SAMPLES, Trials, best_radius
 from fastsc.projected.readable import Scaling
 
 _TRIAL_SUBSPACES = 1500  # Beyond all pairs. Trades the depth of an automatic search for its time.
+_TRIAL_COLUMNS = 20
 _LEAST_CONTRAST = 2
 _RADIUS_STEP = 1.4
 _RADII = 0.01, 0.15  # As shares of a column's range.
@@ -108,6 +109,7 @@ class SUBCLU(OverlappingEstimator):
 
     def _choose_radius(self, X: Array) -> None:
         trials = Trials.of(X, self.min_samples)
+        rows = _least_even_columns(trials.rows)
 
         def count(eps: float) -> int:
             """A background that is dense in pairs of columns would merge clusters, and explode."""
@@ -115,7 +117,7 @@ class SUBCLU(OverlappingEstimator):
             return max(trials.min_samples, round(_LEAST_CONTRAST * background))
 
         self.eps_ = best_radius(
-            *_RADII, _RADIUS_STEP, lambda eps: self._search(trials.rows, eps, count(eps))[3]
+            *_RADII, _RADIUS_STEP, lambda eps: self._search(rows, eps, count(eps))[3]
         )
         self.min_samples_ = self.min_samples or round(count(self.eps_) * trials.weight)
 
@@ -129,3 +131,10 @@ class SUBCLU(OverlappingEstimator):
     def _describe(self, cluster: DensityCluster) -> str:
         names = self._column_names()
         return "dense on " + ", ".join(names[j] for j in cluster.dimensions)
+
+
+def _least_even_columns(X: Array) -> Array:
+    """Keep the columns whose values meet most often, since a trial searches all their pairs."""
+    counts = np.array([np.histogram(column, 20, (-0.5, 0.5))[0] for column in X.T], np.float64)
+    meetings = (counts**2).sum(axis=1) * (np.ptp(X, axis=0) > 0)
+    return as_rows(X[:, np.sort(np.argsort(-meetings, kind="stable")[:_TRIAL_COLUMNS])])

@@ -1,12 +1,10 @@
 """Sub-K-Means: k-means, and the few directions in which its clusters separate."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
 
 from fastsc._arrays import Array
 from fastsc._runtime import execution
@@ -124,10 +122,8 @@ class SubKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ReadableEstim
         )
         convergence.warn_if_short("k-means")
         self.labels_, used = drop_empty_clusters(labels)
-        if len(used) < self.n_clusters:
-            message = f"X has only {len(used)} distinct rows, for n_clusters={self.n_clusters}."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         self.n_iter_, self.n_clusters_ = convergence.iterations, len(used)
+        self._warn_if_fewer(X, self.n_clusters)
         self.cluster_centers_ = centers[used]
         sizes = np.bincount(self.labels_)
         self.mean_ = np.average(self.cluster_centers_, axis=0, weights=sizes)
