@@ -4,10 +4,35 @@ from typing import Any
 
 import numpy as np
 
-import fastsc
+from fastsc._arrays import Array
 from fastsc.apps.fitting import as_dataset, estimator, fit
 from fastsc.apps.result import Result
+from fastsc.blocks.centers import kmeans
+from fastsc.lowrank.rsim import RSIM
 from fastsc.pipeline.estimator import Estimator
+from fastsc.pipeline.parameters import Count
+from fastsc.pipeline.prepare import Prepared
+
+
+class VotingRSIM(RSIM):
+    """RSIM in which the cuts of all ranks vote, each by the inverse square of its cost.
+
+    Perspective adds dimensions to a motion, so higher ranks are worth trying. One of them may have
+    a wrong cut that is cheapest by chance, and the others then outvote it.
+    """
+
+    max_dimension: Count = 5
+
+    def _candidate(self, U: Array, k: int) -> Any:
+        found = super()._candidate(U, k)
+        self._votes.append(np.eye(k)[found.labels] / found.cost)
+        return found
+
+    def _cluster(self, prepared: Prepared, n_clusters: int) -> Array:
+        self._votes: list[Array] = []
+        super()._cluster(prepared, n_clusters)
+        votes = np.hstack(vars(self).pop("_votes"))
+        return kmeans(votes, n_clusters, random_state=self.random_state).labels
 
 
 def segment_motion(
@@ -28,5 +53,5 @@ def segment_motion(
     rows = np.dstack([points, np.ones(points.shape[:2])]).reshape(data.n_rows, -1)
     steps = ["Centred and scaled the points, in homogeneous coordinates."]
     if model is None and n_clusters is not None:
-        model = fastsc.SubspaceClustering()
+        model = VotingRSIM()
     return fit(data, estimator(model, n_clusters, parameters), rows, steps)
