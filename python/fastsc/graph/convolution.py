@@ -17,7 +17,7 @@ from fastsc.pipeline.prepare import Prepared
 from fastsc.pipeline.self_expressive import SelfExpressive
 from fastsc.pipeline.views import keep_every_row, typical_length
 
-_MAX_NEIGHBORS = 30
+_MAX_NEIGHBORS, _MAX_DIMENSION = 30, 8
 _LAM_PER_ROW = 1 / 500
 
 
@@ -36,7 +36,8 @@ class EGCSC(SelfExpressive):
         values that it competes with grow with n; the paper has 10 for 5,348 rows.
     n_neighbors : int or None, default=None
         Counting the row itself. None is half the mean cluster size, from 2 to 30.
-    subspace_dim : int, default=8
+    subspace_dim : int or None, default=None
+        None is a third of the mean cluster size, at most 8.
     mass : float, default=0.8
     power : float, default=18
         The settings of `fastsc.blocks.subspace_affinity`.
@@ -49,7 +50,7 @@ class EGCSC(SelfExpressive):
 
     lam: Positive | None = None
     n_neighbors: Count | None = None
-    subspace_dim: Count = 8
+    subspace_dim: Count | None = None
     mass: PositiveFraction = 0.8
     power: Positive = 18.0
 
@@ -65,7 +66,8 @@ class EGCSC(SelfExpressive):
         return Factored(matmul(X, Vt.T) * (s / (s**2 + lam)), U.T)
 
     def affinity(self, C: Any) -> Rows:
-        rank = self.subspace_dim * self.n_clusters + 1
+        dimension = self.subspace_dim or min(C.shape[0] // (3 * self.n_clusters), _MAX_DIMENSION)
+        rank = max(1, dimension) * self.n_clusters + 1
         return subspace_affinity(C, rank, mass=self.mass, power=self.power)
 
     def _filter(self, X: Rows) -> Csr:
