@@ -76,6 +76,17 @@ def test_absent_rows_are_clustered_and_predicted(tmp_path):
         model.predict(before[:2])
 
 
+@pytest.mark.parametrize(("n", "k"), [(2, 2), (5, 1), (9, 9), (12, 3)])
+def test_very_few_rows(n, k):
+    y = np.arange(n) % 3
+    for X in (noise(n), texts(y)):
+        side = {"adjacency": np.eye(n, k=1), "partial_labels": [0] + [-1] * (n - 1)}
+        for model in (fit([X, noise(n, 2)], k), fit(X, k, **side)):
+            assert len(set(model.labels_)) == model.n_clusters_ == k
+    with pytest.raises(ValueError, match="fewer than n_clusters"):
+        fit([X, X], n + 1)
+
+
 def test_bad_views_are_named():
     (first, second, _), _ = complementary_views()
     with pytest.raises(ValueError, match=r"\[240, 239\] rows"):

@@ -17,7 +17,7 @@ from fastsc.pipeline.prepare import Prepared
 from fastsc.pipeline.self_expressive import SelfExpressive
 from fastsc.pipeline.views import keep_every_row, typical_length
 
-_MAX_NEIGHBORS, _MAX_DIMENSION = 30, 8
+_MAX_NEIGHBORS, _MAX_DIMENSION, _MAX_POWER = 30, 8, 18
 _LAM_PER_ROW = 1 / 500
 
 
@@ -39,8 +39,9 @@ class EGCSC(SelfExpressive):
     subspace_dim : int or None, default=None
         None is a third of the mean cluster size, at most 8.
     mass : float, default=0.8
-    power : float, default=18
-        The settings of `fastsc.blocks.subspace_affinity`.
+    power : float or None, default=None
+        As in `fastsc.blocks.subspace_affinity`. A high power needs densely sampled clusters, so
+        None is three times the logarithm of the mean cluster size, from 2 to the paper's 18.
 
     References
     ----------
@@ -52,7 +53,7 @@ class EGCSC(SelfExpressive):
     n_neighbors: Count | None = None
     subspace_dim: Count | None = None
     mass: PositiveFraction = 0.8
-    power: Positive = 18.0
+    power: Positive | None = None
 
     _denser_graph = "lower power"
 
@@ -66,9 +67,10 @@ class EGCSC(SelfExpressive):
         return Factored(matmul(X, Vt.T) * (s / (s**2 + lam)), U.T)
 
     def affinity(self, C: Any) -> Rows:
-        dimension = self.subspace_dim or min(C.shape[0] // (3 * self.n_clusters), _MAX_DIMENSION)
-        rank = max(1, dimension) * self.n_clusters + 1
-        return subspace_affinity(C, rank, mass=self.mass, power=self.power)
+        size = C.shape[0] / self.n_clusters
+        dimension = self.subspace_dim or int(np.clip(size / 3, 1, _MAX_DIMENSION))
+        power = self.power or float(np.clip(3 * np.log(size), 2, _MAX_POWER))
+        return subspace_affinity(C, dimension * self.n_clusters + 1, mass=self.mass, power=power)
 
     def _filter(self, X: Rows) -> Csr:
         if self.adjacency_ is not None:
