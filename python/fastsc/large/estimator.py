@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -23,10 +24,12 @@ from fastsc.pipeline.cluster_model import ClusterModel
 from fastsc.pipeline.flats import flat_distances
 from fastsc.pipeline.parameters import Count, check_parameters
 from fastsc.pipeline.subspace import SubspaceEstimator
+from fastsc.pipeline.workers import side_by_side
 
 # Up to this many times the sample's size, searching all rows costs no more than the large route.
 _DIRECT_FACTOR = 4 / 3
 _STEP_ROWS = 1000  # A longer batch is learned in steps, so that drift within it is followed.
+_PIECES, _LEAST_TO_SPLIT = 4, 2048
 _PER_ROW = ("labels_", "outlier_scores_", "confidence_", "embedding_", "affinity_matrix_")
 
 
@@ -86,16 +89,29 @@ class AnySize(SubspaceEstimator):
     def _read(self, stored: Any) -> Rows:
         return self._validate(stored, reset=False)
 
+    def _apply(self, function: Callable[[Rows], Array], stored: Any) -> Array:
+        """Check and scale a block, and map it in pieces side by side, as NumPy has one thread."""
+        rows = self._read(stored)
+        # Sparse rows have models as wide as they are, which each piece would have to prepare.
+        count = 1 if sparse.issparse(rows) or len(rows) < _LEAST_TO_SPLIT else _PIECES
+        edges = np.linspace(0, rows.shape[0], count + 1).astype(int)
+        pieces = [rows[start:end] for start, end in pairwise(edges)]
+        return np.concatenate(
+            side_by_side(lambda piece: function(self._scale(piece)), pieces, "Rows")
+        )
+
     def _predict_rows(self, stored: Any) -> Array:
-        labels = self.cluster_model_.predict(self._scale(self._read(stored)))
+        labels = self._apply(self.cluster_model_.predict, stored)
         return self.cluster_ids_[labels] if hasattr(self, "cluster_ids_") else labels
 
     def _transform_rows(self, stored: Any) -> Array:
-        rows = self._scale(self._read(stored))
-        return flat_distances(rows, self.cluster_model_.flats) * self.unit_
+        return (
+            self._apply(partial(flat_distances, flats=self.cluster_model_.flats), stored)
+            * self.unit_
+        )
 
     def _assess_rows(self, stored: Any) -> Array:
-        return assess(self.cluster_model_, self._scale(self._read(stored)))
+        return self._apply(partial(assess, self.cluster_model_), stored)
 
     def _run_fit(self, X: Any, **side_information: Any) -> Self:
         check_parameters(self)

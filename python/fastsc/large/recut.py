@@ -9,7 +9,7 @@ from scipy import sparse
 from fastsc._arrays import Array, Csr, Rows, as_rows
 from fastsc._runtime import track
 from fastsc.auto.candidates import cut, vectors_for, view_graphs
-from fastsc.auto.merging import _fuse
+from fastsc.auto.merging import _fuse, _nearest_topics
 from fastsc.auto.partitions import indicators
 from fastsc.auto.placement import JudgedModel, NeighborVote
 from fastsc.auto.table import FEW_DIMENSIONS, Frame, Table
@@ -21,6 +21,20 @@ from fastsc.pipeline.cluster_model import ClusterModel
 _NEIGHBORS = 10
 _SPREADING_STEPS = 6
 _SHARPENING_ROUNDS, _SHARPENING_STEPS = 5, 10
+
+
+class QuickVote(NeighborVote):
+    """A vote that asks the other views only about rows on which the first is divided."""
+
+    __slots__ = ()
+
+    def support(self, rows: Rows) -> Array:
+        """Return a weight for each row and cluster."""
+        votes = NeighborVote(self.views[:1], self.labels, self.topics).support(rows)
+        divided = np.count_nonzero(votes, axis=1) > 1
+        if len(self.views) > 1 and divided.any():
+            votes[divided] += NeighborVote(self.views[1:], self.labels).support(rows[divided])
+        return votes
 
 
 class Recut(NamedTuple):
@@ -72,7 +86,7 @@ def _cell_means(view: View, cells: Array, firsts: Array) -> View:
     return view._replace(rows=means if view.metric == "euclidean" else normalize_rows(means))
 
 
-def _condense(views: list[View], labels: Array, sample: Array) -> NeighborVote:
+def _condense(views: list[View], labels: Array, sample: Array) -> QuickVote:
     """Replace the rows of one label round each sample row by their mean.
 
     Such means vote nearly as all the rows would, at a tenth of the cost.
@@ -80,7 +94,7 @@ def _condense(views: list[View], labels: Array, sample: Array) -> NeighborVote:
     rows, metric = views[0].rows, views[0].metric
     nearest = nearest_neighbors(rows[sample], 1, metric=metric, queries=rows).indices[:, 0]
     _, firsts, cells = np.unique(labels * len(sample) + nearest, True, True)
-    return NeighborVote([_cell_means(view, cells, firsts) for view in views], labels[firsts])
+    return QuickVote([_cell_means(view, cells, firsts) for view in views], labels[firsts])
 
 
 def _views_of_pool(model: JudgedModel, rows: Rows, seed: int) -> tuple[Frame, list[View]]:
@@ -112,8 +126,13 @@ def recut(model: JudgedModel, rows: Rows, sample: Array, seed: int) -> Recut:
     spread[sample] = labels
     labels = np.unique(sharpen(walk, spread, k), return_inverse=True)[1]
     embedding = normalize_rows(_spread(walk, sample, embedding))
-    flats, judge = (
-        ClusterModel.fit(rows, labels, affine=True).flats,
-        _condense(views, labels, sample),
-    )
+    assert isinstance(model.judge, NeighborVote)
+    if model.judge.topics is None:
+        judge = _condense(views, labels, sample)
+    else:  # Counts end as in a small fit: each row with its nearest topic.
+        words = normalize_rows(views[0].lens.transform(frame(rows)))
+        labels = _nearest_topics(words, labels, labels.max() + 1)
+        topics = normalize_rows(matmul(indicators(labels).T, words)).T
+        judge = _condense(views[:1], labels, sample)._replace(topics=topics)
+    flats = ClusterModel.fit(rows, labels, affine=True).flats
     return Recut(embedding, affinity, replace(model, flats=flats, frame=frame, judge=judge))
