@@ -17,10 +17,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import fastsc
 import harness
 import numpy as np
 from families import Family, Method
+from fastsc.cli.methods import find_method
 
 PAGE = "catalogue.md"
 FACTS = ("method", "paper", "provenance", "time in n")
@@ -45,20 +45,23 @@ def published(name: str, family: Family) -> dict[str, dict[str, str]]:
 
 
 def measure(method: Method | None, family: Family, X: Any, y: Any) -> str:
-    """Fit once, with nothing but the number of clusters given. None is the baseline."""
+    """Fit with each seed, and nothing but the number of clusters given. None is the baseline."""
     if method is None:
         model, X = family.baseline(X)
     else:
-        model = getattr(fastsc, method.name)(**method.parameters)
-    k = len(np.unique(y[y >= 0]))
-    given = {"n_clusters": k, "random_state": 0}
-    model.set_params(**{key: given[key] for key in given.keys() & model.get_params().keys()})
+        model = find_method(method.name)(**method.parameters)
+    scores, times = [], []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        start = time.perf_counter()
-        model.fit(X)
-        seconds = time.perf_counter() - start
-    return f"{100 * family.score(model, y):.1f} ({seconds:.2g} s){' †' * bool(caught)}"
+        for seed in range(family.seeds):
+            given = {"n_clusters": len(np.unique(y[y >= 0])), "random_state": seed}
+            model.set_params(**{key: given[key] for key in given.keys() & model.get_params().keys()})
+            start = time.perf_counter()
+            model.fit(X)
+            times.append(time.perf_counter() - start)
+            scores.append(100 * family.score(model, y))
+    spread = f" ± {np.std(scores):.1f}" * (family.seeds > 1)
+    return f"{np.mean(scores):.1f}{spread} ({np.mean(times):.2g} s){' †' * bool(caught)}"
 
 
 def table(family: Family, cells: dict[str, dict[str, str]]) -> Iterator[list[str]]:

@@ -52,6 +52,13 @@ def load(name: str, cap: int | None = 3000) -> tuple[Any, Any]:
     return X[rows], y[rows]
 
 
+def images(name: str, cap: int | None = None) -> tuple[Any, Any]:
+    """Return what `load` does, with each row in the shape of its image."""
+    X, y = load(name, cap)
+    with np.load(data_file(f"{name}.npz")) as file:
+        return X.astype(np.float32).reshape(-1, *file["image_shape"]), y
+
+
 def hopkins() -> dict[str, tuple[Any, Any]]:
     """Return the point tracks and motions of each Hopkins 155 sequence."""
     with np.load(data_file("hopkins155.npz")) as file:

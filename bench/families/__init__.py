@@ -58,6 +58,8 @@ class Family:
     methods: Sequence[Method]
     score: Callable[[Any, Any], float] = accuracy
     baseline: Callable[[Any], tuple[Any, Any]] = kmeans_baseline
+    seeds: int = 1
+    """With several, a cell holds their mean and standard deviation."""
 
 
 PICTURES = {

@@ -251,8 +251,8 @@ def test_plots_show_reconstructions_the_tree_and_the_losses():
     images, _ = bars()
     model = small("DeepECT", 3, max_leaves=4).fit(images)
     pictures = draw(fastsc.plot.reconstructions, model, images).images
-    assert len(pictures) == 2 * 18
-    assert np.corrcoef([picture.get_array().ravel() for picture in pictures[:2]])[0, 1] > 0.7
+    assert len(pictures) == 3 * 18
+    assert np.corrcoef([picture.get_array().ravel() for picture in pictures[1:3]])[0, 1] > 0.7
     assert len(draw(fastsc.plot.tree, model, images).images) == 7
     assert not draw(fastsc.plot.tree, model).images
     names = {text.get_text() for text in draw(fastsc.plot.losses, model).get_legend().get_texts()}

@@ -6,7 +6,7 @@ import fastsc
 import numpy as np
 import pytest
 import torch
-from fastsc.deep import augment, layers, losses
+from fastsc.deep import augment, graph_layers, layers, losses
 from fastsc.deep.dip import dips
 from fastsc.deep.reachability import Connectivity, reachability_linkage, stable_clusters
 from fastsc.deep.resnet import resnet18
@@ -158,3 +158,21 @@ def test_convolutions_mirror_any_size(sizes):
 
 def test_resnet18_has_the_published_number_of_weights():
     assert sum(values.numel() for values in resnet18(3, 1000).parameters()) == 11_689_512
+
+
+def test_graph_layers_match_dense_formulas():
+    adjacency = np.diag(np.ones(5), 1) + np.diag(np.ones(5), -1)
+    looped = adjacency + np.eye(6)
+    edges, weights = graph_layers.graph_filter(adjacency)
+    smoothed = looped / np.sqrt(np.outer(looped.sum(axis=0), looped.sum(axis=0))) @ A
+    assert_allclose(graph_layers.propagate(Z, edges, weights), smoothed, atol=1e-6)
+
+    layer = graph_layers.GraphAttention(3, 2)
+    W, (u, v) = (values.detach().numpy() for values in layer.parameters())
+    scores = special.expit(np.add.outer(A @ W.T @ u, A @ W.T @ v))
+    dense = special.softmax(np.where(looped, scores, -np.inf), axis=1)
+    codes, attention = layer(Z.float(), edges)
+    rebuilt = layer.mirror(codes, edges, attention)
+    assert_allclose(rebuilt.detach(), dense @ dense @ A @ W.T @ W, atol=1e-5)
+    rebuilt.sum().backward()
+    assert layer.score.weight.grad.any()

@@ -1,7 +1,12 @@
 from . import augment as augment
+from . import autoencoder as autoencoder
+from . import dip as dip
+from . import estimator as estimator
+from . import graph_layers as graph_layers
 from . import layers as layers
 from . import loop as loop
 from . import losses as losses
+from . import tree as tree
 from .brb import BRB as BRB
 from .centers import AEKMeans as AEKMeans
 from .dec import DEC as DEC

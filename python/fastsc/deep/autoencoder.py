@@ -104,13 +104,11 @@ class AutoencoderClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, D
 
     def reconstruct(self, X: Any) -> Array:
         """Return what the decoder makes of each row's code, in the shape and the units of X."""
-        with execution(self.n_jobs, self.verbose), torch_threads(), torch.no_grad():
+        with execution(self.n_jobs, self.verbose):
             rows = self._validate(X, reset=False)
-            network = self._module()
-            codes = torch.from_numpy(self._codes(rows)).to(network.code_gain.device)
-            rebuilt = torch.cat([network.decode(block).cpu() for block in torch.split(codes, 1024)])
+            rebuilt = self.autoencoder_.scaling.undo(self._decode(self._codes(rows)), rows)
         shape = flatten_images(X)[1] or rows.shape[1:]
-        return self.autoencoder_.scaling.undo(to_numpy(rebuilt), rows).reshape(-1, *shape)
+        return rebuilt.reshape(-1, *shape)
 
     def _start(self, run: Run) -> None:
         """Set up `run.state` from the pretrained codes."""
@@ -276,6 +274,13 @@ class AutoencoderClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, D
                 "X has values so far beyond the fitted ones that their codes overflow."
             )
         return codes
+
+    def _decode(self, codes: Array) -> Array:
+        """Return the scaled rows that the codes stand for."""
+        with torch_threads(), torch.no_grad():
+            network = self._module()
+            blocks = torch.split(torch.tensor(codes, device=network.code_gain.device), 1024)
+            return to_numpy(torch.cat([network.decode(block).cpu() for block in blocks]))
 
     def _summary_lines(self) -> list[str]:
         lines = super()._summary_lines()

@@ -42,9 +42,9 @@ def _paste(ax: Any, image: Array, x: float, y: float, width: float) -> None:
 
 
 def reconstructions(fitted: Any, X: Rows = None, *, n_images: int = 20, ax: Any = None) -> Any:
-    """Draw images of each cluster, from typical to unusual, above what the decoder makes of them.
+    """Draw images of each cluster, from typical to unusual: as given, as scaled, and as rebuilt.
 
-    Where the lower image has lost what tells the classes apart, the code is too small.
+    Where the rebuilt image has lost what tells the classes apart, the code is too small.
     """
     model = model_of(fitted)
     attribute(fitted, "autoencoder_")
@@ -53,18 +53,22 @@ def reconstructions(fitted: Any, X: Rows = None, *, n_images: int = 20, ax: Any 
     depths = np.linspace(0, 0.9, n_images // len(clusters))
     ranked = (_typical(model.embedding_, labels == label) for label in clusters)
     rows = np.array([order[(depths * len(order)).astype(int)] for order in ranked]).T.ravel()
-    originals = to_dense(X[rows]).astype(float).reshape(-1, *model.image_shape_)
-    ax, height = axes(ax), originals.shape[1] / originals.shape[2]
-    for place, pair in enumerate(zip(originals, model.reconstruct(originals), strict=True)):
+    originals, scaling = to_dense(X[rows]).astype(float), model.autoencoder_.scaling
+    # The light that scaling removed is not put back, or it would pass for something in the code.
+    mean = scaling.mean / scaling.unit
+    seen, rebuilt = scaling.apply(originals) + mean, model._decode(model.embedding_[rows]) + mean
+    ax, height = axes(ax), model.image_shape_[0] / model.image_shape_[1]
+    for place, row in enumerate(rows):
         line, x = divmod(place, _IMAGES_IN_A_ROW)
-        y = line * (2 * height + 0.7)
-        ax.text(x, y - height / 2, labels[rows[place]], ha="center", va="bottom", size=8)
-        for step, image in enumerate(pair):
-            shades = (image - pair[0].min()) / (np.ptp(pair[0]) or 1)
-            _paste(ax, shades.clip(0, 1), x, y + step * height, 0.94)
+        y = line * (3 * height + 0.7)
+        ax.text(x, y - height / 2, labels[row], ha="center", va="bottom", size=8)
+        shades = (rebuilt[place] - seen[place].min()) / (np.ptp(seen[place]) or 1)
+        images = stretched(originals[place]), stretched(seen[place]), shades.clip(0, 1)
+        for step, name in enumerate(("original", "scaled", "rebuilt")):
+            _paste(ax, images[step].reshape(model.image_shape_), x, y + step * height, 0.94)
             if x == 0:
-                ax.text(-0.6, y + step * height, ("original", "rebuilt")[step], ha="right", size=8)
-    ax.set(xlim=(-0.5, min(len(rows), _IMAGES_IN_A_ROW) - 0.5), ylim=(y + 1.5 * height, -height))
+                ax.text(-0.6, y + step * height, name, ha="right", va="center", size=8)
+    ax.set(xlim=(-0.5, min(len(rows), _IMAGES_IN_A_ROW) - 0.5), ylim=(y + 2.5 * height, -height))
     ax.set_axis_off()
     return ax
 
