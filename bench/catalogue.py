@@ -55,7 +55,9 @@ def measure(method: Method | None, family: Family, X: Any, y: Any) -> str:
         warnings.simplefilter("always")
         for seed in range(family.seeds):
             given = {"n_clusters": len(np.unique(y[y >= 0])), "random_state": seed}
-            model.set_params(**{key: given[key] for key in given.keys() & model.get_params().keys()})
+            model.set_params(
+                **{key: given[key] for key in given.keys() & model.get_params().keys()}
+            )
             start = time.perf_counter()
             model.fit(X)
             times.append(time.perf_counter() - start)

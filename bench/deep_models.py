@@ -65,7 +65,9 @@ def row(name: str) -> list[str]:
     for seed in SEEDS:
         seconds, model = harness.timed(partial(RUNS[name](random_state=seed).fit, X), 1)
         found = getattr(model, "labelings_", model.labels_[:, None]).T
-        scores.append([max(nmi(truth, each) for each in found) for truth in y.reshape(len(y), -1).T])
+        scores.append(
+            [max(nmi(truth, each) for each in found) for truth in y.reshape(len(y), -1).T]
+        )
         times.append(seconds)
         counts.append(str(model.n_clusters_))
     shown = " and ".join(map(spread, np.transpose(scores)))

@@ -1,4 +1,5 @@
 import harness
+
 from families import Family, Method, kmeans_baseline, rows
 
 FAMILY = Family(

@@ -60,3 +60,14 @@ def stack_rows(parts: Sequence[Rows]) -> Rows:
     if any(sparse.issparse(part) for part in parts):
         return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
     return np.concatenate(parts)
+
+
+def is_view_list(X: Any) -> bool:
+    """Whether X is a list of matrices, and not a matrix written as a list of rows."""
+    return isinstance(X, list | tuple) and any(map(_is_matrix, X))
+
+
+def _is_matrix(item: Any) -> bool:
+    if isinstance(item, list | tuple):
+        return len(item) > 0 and np.ndim(item[0]) == 1
+    return getattr(item, "ndim", 0) == 2

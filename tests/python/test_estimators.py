@@ -82,6 +82,23 @@ def test_non_finite_entries_are_named(name, value, cause):
             make(name).fit(given)
 
 
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_the_number_of_clusters_comes_first(name):
+    if "n_clusters" in ESTIMATORS[name]().get_params():
+        assert ESTIMATORS[name](5).n_clusters == 5
+    else:
+        with pytest.raises(TypeError):
+            ESTIMATORS[name](5)
+
+
+@pytest.mark.parametrize("name", ["EnSC", "CLIQUE", "DEC"])
+def test_views_given_to_a_method_for_one_matrix_are_named(name):
+    X, _ = base(10)
+    for views in ([X, X], [X, sparse.csr_array(X[:, :5])]):
+        with pytest.raises(ValueError, match="list of 2 matrices"):
+            make(name).fit(views)
+
+
 @pytest.mark.parametrize("name", SUBSPACE)
 def test_subspaces_are_found_modelled_and_predicted(name):
     X, y = base(60 * DENSER.get(name, 1))

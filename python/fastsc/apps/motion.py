@@ -11,7 +11,6 @@ from fastsc.blocks.centers import kmeans
 from fastsc.lowrank.rsim import RSIM
 from fastsc.pipeline.estimator import Estimator
 from fastsc.pipeline.parameters import Count
-from fastsc.pipeline.prepare import Prepared
 
 
 class VotingRSIM(RSIM):
@@ -23,16 +22,9 @@ class VotingRSIM(RSIM):
 
     max_dimension: Count = 5
 
-    def _candidate(self, U: Array, k: int) -> Any:
-        found = super()._candidate(U, k)
-        self._votes.append(np.eye(k)[found.labels] / found.cost)
-        return found
-
-    def _cluster(self, prepared: Prepared, n_clusters: int) -> Array:
-        self._votes: list[Array] = []
-        super()._cluster(prepared, n_clusters)
-        votes = np.hstack(vars(self).pop("_votes"))
-        return kmeans(votes, n_clusters, random_state=self.random_state).labels
+    def _decide(self, cuts: list[tuple[float, Array]], k: int) -> Array:
+        votes = np.hstack([np.eye(k)[labels] / cost for cost, labels in cuts])
+        return kmeans(votes, k, random_state=self.random_state).labels
 
 
 def segment_motion(

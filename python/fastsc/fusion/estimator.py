@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import validate_data
 
-from fastsc._arrays import Array, Csr, Rows
+from fastsc._arrays import Array, Csr, Rows, is_view_list
 from fastsc._runtime import draw_seed, execution
 from fastsc.auto.search import search
 from fastsc.auto.verdict import Count, Verdict
@@ -25,7 +25,7 @@ from fastsc.pipeline.parameters import check_parameters
 from fastsc.pipeline.partial_labels import check_partial_labels
 from fastsc.pipeline.prepare import Prepared
 from fastsc.pipeline.subspace import SubspaceEstimator
-from fastsc.pipeline.views import check_views, check_widths, is_view_list, keep_every_row
+from fastsc.pipeline.views import check_views, check_widths, keep_every_row
 
 # Components kept of a view of words: this many for each cluster, and at least the second number.
 # A graph takes much of the noise out of the rows, so it can afford the third.

@@ -76,15 +76,20 @@ class RSIM(SubspaceEstimator):
         ranks = {*spread.round().astype(int).tolist()}
         if found <= 2 * highest and found < min(X.shape):
             ranks.add(found)
-        candidates = (
-            self._candidate(U[:, :rank], n_clusters)
-            for rank in track(sorted(ranks), "Ranks", len(ranks))
-        )
-        best = min(candidates, key=lambda candidate: candidate.cost)
+        cuts: list[tuple[float, Array]] = []
+        for rank in track(sorted(ranks), "Ranks", len(ranks)):
+            candidate = self._candidate(U[:, :rank], n_clusters)
+            if all(candidate.cost < cost for cost, _ in cuts):
+                best = candidate
+            cuts.append((candidate.cost, candidate.labels))
         self.rank_ = best.rank
         self.affinity_matrix_ = prepared.spread_affinity(best.affinity)
         self.embedding_ = prepared.spread(best.embedding)
-        return best.labels
+        return self._decide(cuts, n_clusters)
+
+    def _decide(self, cuts: list[tuple[float, Array]], k: int) -> Array:
+        """Return the labels, given each rank's cost and cut."""
+        return min(cuts, key=lambda cut: cut[0])[1]
 
     def _candidate(self, U: Array, k: int) -> _Candidate:
         cosines = gram(normalize_rows(U))

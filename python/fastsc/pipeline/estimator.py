@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastsc._arrays import Array, Rows, as_rows, to_dense
+from fastsc._arrays import Array, Rows, as_rows, is_view_list, to_dense
 from fastsc._runtime import Seed, execution, require_memory
 from fastsc.pipeline.parameters import check_parameters
 
@@ -79,6 +79,11 @@ class Estimator(_Declarative, ClusterMixin, BaseEstimator):
         """Return X as float rows for the core. `reset=False` holds it to the fitted columns."""
         if not reset:
             check_is_fitted(self)
+        if is_view_list(X):
+            raise ValueError(
+                f"X is a list of {len(X)} matrices, but {type(self).__name__} takes one. For "
+                "several views of the same rows, use SubspaceClustering or a multi-view method."
+            )
         if sparse.issparse(X):
             X = as_rows(X) if X.dtype.kind != "c" else X
         X = validate_data(

@@ -8,23 +8,12 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from fastsc._arrays import Array, Rows, as_rows, float_dtype
+from fastsc._arrays import Array, Rows, as_rows, float_dtype, is_view_list
 from fastsc.pipeline.estimator import Estimator
 from fastsc.pipeline.prepare import Prepared, row_maxima, squared_lengths
 
 # Word counts fill less than the first share of their matrix, or the second of a wide vocabulary's.
 _SPARSE, _SPARSE_IF_WIDE, _WIDE = 0.1, 0.25, 2000
-
-
-def is_view_list(X: Any) -> bool:
-    """Whether X is a list of matrices, and not a matrix written as a list of rows."""
-    return isinstance(X, list | tuple) and any(map(_is_matrix, X))
-
-
-def _is_matrix(item: Any) -> bool:
-    if isinstance(item, list | tuple):
-        return len(item) > 0 and np.ndim(item[0]) == 1
-    return getattr(item, "ndim", 0) == 2
 
 
 def _check_view(view: Any, name: str) -> tuple[Rows, Array]:

@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -124,7 +124,7 @@ class NrKMeans(ReadableEstimator):
     (1, 1)
     """
 
-    n_clusters: Count | tuple[int, ...] = (3, 3)
+    n_clusters: Count | tuple[int, ...] = field(default=(3, 3), kw_only=False)
     n_init: Count = 10
     max_iter: Count = 300
 

@@ -1,6 +1,6 @@
 """ORCLUS: k flats, found by merging many small clusters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -148,7 +148,7 @@ class ORCLUS(FlatEstimator):
     2
     """
 
-    n_clusters: Count = 8
+    n_clusters: Count = field(default=8, kw_only=False)
     subspace_dim: Annotated[int, Range(0)] | Literal["auto"] = "auto"
     alpha: Annotated[float, Range(0, 0.95, include_low=False)] = 0.5
     standardize: bool = True
@@ -167,7 +167,8 @@ class ORCLUS(FlatEstimator):
             raise ValueError(f"subspace_dim={self.subspace_dim} must be below n_features={d}.")
         dimension = self.subspace_dim
         seeds = min(n, _SEEDS_PER_CLUSTER * self.n_clusters)
-        width = min(d, self._search_width(_TRIAL_DIMENSIONS[-1] if dimension == "auto" else dimension))
+        highest = _TRIAL_DIMENSIONS[-1] if dimension == "auto" else dimension
+        width = min(d, self._search_width(highest))
         require_memory(32.0 * (seeds * width**2 + self.n_clusters * d**2), f"ORCLUS on {d} columns")
         self.scaling_ = Scaling.of(X, "std" if self.standardize else None)
         rows = self.scaling_.apply(X)
@@ -175,7 +176,8 @@ class ORCLUS(FlatEstimator):
         view = rows
         if d > _LEAST_SEARCH_WIDTH:
             view = matmul(rows, principal_axes(rows - rows.mean(axis=0))[1][:width].T)
-        r = self.subspace_dim_ = self._choose_dimension(rows, view, rng) if dimension == "auto" else dimension
+        r = self._choose_dimension(rows, view, rng) if dimension == "auto" else dimension
+        self.subspace_dim_ = r
         starts = track(range(self.n_init), "ORCLUS", self.n_init)
         runs = [Moments.of(rows, self._run(view, r, rng)).flats(r) for _ in starts]
         flats = min(runs, key=lambda run: run.nearest(rows)[1])
@@ -189,7 +191,7 @@ class ORCLUS(FlatEstimator):
         self._warn_if_fewer(X, self.n_clusters)
 
     def _search_width(self, dimension: int) -> int:
-        """The principal components that k flats span. More would only add noise, at a cubic cost."""
+        """The principal components that k flats span. More would add only noise and cost."""
         return max(_LEAST_SEARCH_WIDTH, self.n_clusters * (dimension + 1))
 
     def _run(self, X: Array, dimension: int, rng: np.random.Generator) -> Array:

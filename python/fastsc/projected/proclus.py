@@ -1,6 +1,6 @@
 """PROCLUS: k-medoids in which each cluster has its own columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -73,7 +73,7 @@ class PROCLUS(ReadableEstimator):
     3.0
     """
 
-    n_clusters: Count = 8
+    n_clusters: Count = field(default=8, kw_only=False)
     avg_dims: Annotated[float, Range(2)] | Literal["auto"] = "auto"
     standardize: bool = True
     n_init: Count = 10

@@ -1,6 +1,7 @@
 """Sub-K-Means: k-means, and the few directions in which its clusters separate."""
 
 import math
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,7 @@ class SubKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ReadableEstim
     (150, 2)
     """
 
-    n_clusters: Count = 8
+    n_clusters: Count = field(default=8, kw_only=False)
     n_init: Count = 10
     max_iter: Count = 300
     tol: NonNegative = 1e-4
