@@ -45,6 +45,11 @@ def motion() -> Iterator[Row]:
     errors = [100 - 100 * accuracy(y, x) for (_, y), x in zip(sequences, found, strict=True)]
     figures = f"mean error {np.mean(errors):.2f}%, median {np.median(errors):.2f}%"
     yield "motion", "Hopkins 155, all sequences", figures, f"{seconds:.2g} s"
+    seconds, counts = harness.timed(lambda: [segment(X).n_clusters for X, _ in sequences], 1)
+    truth = np.array([len(set(y)) for _, y in sequences])
+    shares = (f"{np.mean(np.array(counts)[truth == k] == k):.0%} of those with {k}" for k in (2, 3))
+    figures = f"right number in {' and '.join(shares)}"
+    yield "motion", "the same, number of motions not given", figures, f"{seconds:.2g} s"
 
 
 def cubes() -> Iterator[Row]:

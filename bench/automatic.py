@@ -20,8 +20,9 @@ from sklearn.metrics import roc_auc_score
 
 PAGE = "automatic-results.md"
 SEEDS = (0, 1, 2)
-FRESH_SEEDS = range(200, 205)  # The method was developed on seeds below 190.
-FRESH_UNIONS = range(190, 285)
+# The method was developed on lower seeds.
+FRESH_SEEDS = range(200, 205)
+FRESH_UNIONS = range(285, 475)
 Problem = textbook.Problem
 
 

@@ -38,6 +38,7 @@ def hopkins() -> None:
         fastsc.LSR(lam=6e-5, similarity="cosine", power=3, n_nonzero=None),
         fastsc.LRR(lam=20, n_nonzero=None),
         fastsc.SSC(affine=True, alpha=800, mass=0.7),
+        fastsc.SSC(affine=True, alpha=60, mass=0.8),
     ):
         rows = np.asarray if getattr(model, "affine", False) else homogeneous
         errors = np.array([error(model, rows(X), y) for X, y in sequences])

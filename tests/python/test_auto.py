@@ -50,6 +50,12 @@ def test_the_number_of_subspaces_is_found(seed):
     assert f"chose {y.max() + 1}, clear" in model.summary()
 
 
+@pytest.mark.parametrize("seed", [219, 251, 267])
+def test_a_plane_is_not_counted_by_its_sectors_nor_close_flats_as_one(seed):
+    X, y = textbook.random_union(seed)
+    assert fit(X).n_clusters_ == y.max() + 1
+
+
 def test_more_than_fifty_subspaces_are_counted():
     assert fit(textbook.subspaces(0, [15] * 60, 100, 3)[0]).n_clusters_ == 60
 

@@ -136,3 +136,15 @@ def test_codes_do_not_depend_on_the_threads():
 def test_ensc_clusters_real_faces():
     X, y = harness.load("orl_32x32")
     assert fastsc.metrics.accuracy(y, fastsc.EnSC(40, random_state=0).fit_predict(X)) > 0.7
+
+
+@pytest.mark.parametrize(("dtype", "l1_ratio"), [(np.float64, 0.9), (np.float32, 1.0)])
+def test_dense_codes_of_wide_rows_are_optimal(dtype, l1_ratio):
+    X = normalize_rows(np.random.default_rng(0).normal(size=(150, 2000)).astype(dtype))
+    X[7] = 0
+    C, convergence = elastic_net_codes(X, 50, l1_ratio)
+    largest = abs(off_diagonal(X @ X.T)).max(axis=1, keepdims=True).clip(1e-9)
+    assert convergence.converged
+    assert convergence.iterations < C.nnz / len(X)  # An active set takes a step for each atom.
+    assert kkt_violation(X, C, 50 * l1_ratio / largest, l1_ratio) < 5e-3
+    assert not C.diagonal().any()

@@ -121,6 +121,10 @@ def test_a_graph_counts_as_far_as_it_helps(words):
     assert misled.graph_weight_ == 0
     assert accuracy(y, misled.labels_) > 0.97
 
+    with pytest.warns(UserWarning, match="order of the rows"):
+        misaligned = fit(strong, adjacency=planted_graph(np.arange(400) // 100))
+    assert accuracy(y, misaligned.labels_) > 0.97
+
 
 @pytest.mark.parametrize("X", [noise(400), np.ones((400, 1))])
 def test_a_graph_stands_in_for_useless_rows(X):

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastsc._arrays import Array
 from fastsc.auto.candidates import Graph, cut, neighbor_graphs, view_graphs
+from fastsc.auto.covering import cover_with_flats
 from fastsc.auto.generative import (
     FREE_UP_TO,
     can_model,
@@ -37,6 +38,7 @@ _NOISIER = 5  # How much thicker, in variance, a whole flat may be than its piec
 _FREE_IF_CLEAR = 10  # In more dimensions, clusters seldom touch unseen by a clear graph.
 _FEW_GAUSSIANS = 6  # EM finds few clusters more surely when it is not offered many.
 _MAX_GAUSSIANS = 20
+_BY_GAP = "log eigengap"
 
 
 def _best(scores: dict[int, float]) -> int:
@@ -154,6 +156,17 @@ def _by_mixture(table: Table, count: Count, graph: Graph, seed: int) -> Count | 
     return None
 
 
+def _by_flats(table: Table, count: Count, seed: int) -> Count | None:
+    """Return the count of thin flats that cover the rows, unless the graphs fall into more."""
+    if table.few_dimensions or not can_model(table, 2):
+        return None
+    sizes = cover_with_flats(table.points.rows, count.k, seed)
+    if len(sizes) < (count.k if count.measure == _BY_GAP else 2):
+        return None
+    shares = dict(enumerate((np.cumsum(sizes) / len(table)).tolist(), 1))
+    return Count(len(sizes), shares, "share of rows on thin flats", "clear")
+
+
 def _by_graphs(graphs: Sequence[Graph], limit: int, seed: int) -> Count:
     gaps = _gaps(graphs, limit)
     if not _falls_apart(graphs, k := _best(gaps), seed):
@@ -164,7 +177,7 @@ def _by_graphs(graphs: Sequence[Graph], limit: int, seed: int) -> Count:
         closer = _by_quality(graphs, finer, seed)
         if closer.clarity == "clear":
             return closer
-    return Count(k, gaps, "log eigengap", "clear")
+    return Count(k, gaps, _BY_GAP, "clear")
 
 
 def choose_count(table: Table, seed: int) -> Count:
@@ -178,6 +191,8 @@ def choose_count(table: Table, seed: int) -> Count:
         gaps = {k: gap for k, gap in _gaps(more, further).items() if k > limit}
         if max(gaps.values()) > np.log(_VISIBLE_GAP):
             return _by_quality(more, gaps, seed)
+    if covered := _by_flats(table, count, seed):
+        return covered
     # A mixture tells apart flats that cross and blobs that touch, which a graph cannot.
     modelled = _by_mixture(table, count, graphs[-1], seed)
     if count.clarity == "clear":

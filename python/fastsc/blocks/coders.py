@@ -2,9 +2,17 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from scipy import sparse
+
 from fastsc import _core
 from fastsc._arrays import Array, Csr, Rows, as_rows, as_rows_pair
-from fastsc._runtime import Convergence, block, require_memory
+from fastsc._runtime import Convergence, available_memory, block, require_memory
+from fastsc.blocks.dense_codes import dense_elastic_net
+
+_PROBES, _FEWEST_DENSE_ATOMS, _DENSE_ARRAYS = 5, 100, 10
+# Codes of s atoms cost an active set as much as ADMM when s is this times n / sqrt(d).
+_BREAK_EVEN, _SPARSE_ENTRY_COST = 5, 8
 
 
 class Codes(NamedTuple):
@@ -43,10 +51,27 @@ def elastic_net_codes(
         Solver steps allowed for each row.
     """
     skip_own = targets is None if skip_own is None else skip_own
-    codes, convergence = _core.elastic_net_codes(
-        *as_rows_pair(X, targets), gamma, l1_ratio, relative_gamma, skip_own, tol, max_iter
-    )
+    atoms, coded = as_rows_pair(X, targets)
+    penalty = gamma, l1_ratio, relative_gamma
+    if targets is None and skip_own and _codes_are_dense(atoms, penalty, tol):
+        dense, ending = dense_elastic_net(atoms, *penalty, tol, max_iter)
+        return Codes(as_rows(sparse.csr_array(dense)), ending)
+    codes, convergence = _core.elastic_net_codes(atoms, coded, *penalty, skip_own, tol, max_iter)
     return Codes(codes, Convergence(*convergence))
+
+
+def _codes_are_dense(X: Rows, penalty: tuple[float, float, bool], tol: float) -> bool:
+    """Whether a few rows' codes pass the size from which the Gram matrix is the cheaper way."""
+    n, d = X.shape
+    cost = _SPARSE_ENTRY_COST * X.nnz / n if sparse.issparse(X) else d
+    size = max(_FEWEST_DENSE_ATOMS, int(_BREAK_EVEN * n / max(cost, 1) ** 0.5))
+    if not size < n <= d or _DENSE_ARRAYS * 8 * n**2 > available_memory():
+        return False
+    # The probes go first, since a target skips the atom of its own number.
+    order = np.argsort(np.arange(n) % (n // _PROBES) > 0, kind="stable")
+    atoms = as_rows(X[order])
+    codes, _ = _core.elastic_net_codes(atoms, as_rows(atoms[:_PROBES]), *penalty, True, tol, size)
+    return bool(np.median(np.diff(codes.indptr)) > size / 2)
 
 
 @block

@@ -1,5 +1,7 @@
 """Smoothing the rows over a graph, as far as the graph deserves."""
 
+import warnings
+
 import numpy as np
 from scipy import sparse
 from scipy.special import rel_entr
@@ -17,6 +19,7 @@ _MAX_RANK = 100
 _SIGNIFICANT = 5
 # Even a random graph can be cut somewhere, so a graph must beat its shuffled twin by this factor.
 _BEYOND_SHUFFLED = 1.25
+_BEYOND_CLOUD = 1.4  # The same for rows, against a Gaussian cloud of their shape.
 
 
 def _walks(A: Csr, X: Array, present: Array | bool = True) -> list[Array]:
@@ -94,7 +97,8 @@ def weigh_graph(A: Csr, X: Array, n_clusters: int, seed: int) -> float:
     """Return the graph's share, from 0 (the rows alone) to 1 (the graph alone).
 
     Each share gives a quick partition, and the one under which rows and links together are most
-    likely wins. If linked rows are no more alike than others, it is one or the other.
+    likely wins. If linked rows are no more alike than others, the rows decide, unless
+    only the graph has clusters.
     """
     if A.nnz == 0:
         return 0.0
@@ -113,7 +117,19 @@ def weigh_graph(A: Csr, X: Array, n_clusters: int, seed: int) -> float:
             _link_evidence(graph, partition(graph_rows(graph, seed)))
             for graph in (A, _shuffled(A, seed))
         )
-        return float(own > _BEYOND_SHUFFLED * twin)
+        if own <= _BEYOND_SHUFFLED * twin:
+            return 0.0
+        cloud = np.random.default_rng(seed).standard_normal(X.shape, np.float32)
+        cloud *= truncated_svd(X, X.shape[1]).s if len(X) >= X.shape[1] else X.std(axis=0)
+        own, twin = (_row_evidence(rows, partition(rows)) for rows in (X, cloud))
+        if own <= _BEYOND_CLOUD * twin:
+            return 1.0
+        warnings.warn(
+            "The rows and the graph each have clusters, but linked rows are no more alike than "
+            "others, so the graph is ignored. Check that its nodes are in the order of the rows.",
+            stacklevel=5,
+        )
+        return 0.0
     around = sum(_walks(A, X)) / _STEPS
     partitions = (partition((1 - weight) * X + weight * around) for weight in _WEIGHTS)
     evidence = [_row_evidence(X, labels) + _link_evidence(A, labels) for labels in partitions]

@@ -29,6 +29,14 @@ class _Candidate(NamedTuple):
     embedding: Array
 
 
+def shape_interaction(U: Array, power: float) -> Array:
+    """Return the real part, where positive, of the rows' cosines to that power."""
+    cosines = gram(normalize_rows(U))
+    W = np.maximum(abs(cosines), 1e-6) ** np.float32(power)
+    W *= np.where(cosines < 0, np.float32(max(np.cos(np.pi * power), 0)), np.float32(1))
+    return W
+
+
 class RSIM(SubspaceEstimator):
     """Robust shape interaction: the best method here for tracked points of moving objects.
 
@@ -92,9 +100,7 @@ class RSIM(SubspaceEstimator):
         return min(cuts, key=lambda cut: cut[0])[1]
 
     def _candidate(self, U: Array, k: int) -> _Candidate:
-        cosines = gram(normalize_rows(U))
-        W = np.maximum(abs(cosines), 1e-6) ** np.float32(self.power)
-        W *= np.where(cosines < 0, np.float32(max(np.cos(np.pi * self.power), 0)), np.float32(1))
+        W = shape_interaction(U, self.power)
         values = np.append(graph_spectrum(W, min(k + 1, len(W))).values, 0)
         scale = (W.sum(axis=1) + 2 * self.offset) ** -0.5
         damped = W * scale * scale[:, None]
