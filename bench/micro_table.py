@@ -1,7 +1,7 @@
 """Write the microbenchmarks' table in docs/benchmarks.md, from `make microbench`'s JSON.
 
 make microbench ARGS=--benchmark_out=build/kernels.json
-python bench/kernels.py build/kernels.json
+python bench/micro_table.py build/kernels.json
 """
 
 import json
