@@ -35,7 +35,7 @@ X = numpy.load(sys.argv[1])
 model = IDEC(10, pretrain_epochs={EPOCHS}, clustering_epochs={EPOCHS}, device="cpu", random_state=0)
 start = time.perf_counter()
 model.fit(X)
-print(time.perf_counter() - start, *model.labels_)
+print("\\n", time.perf_counter() - start, *model.labels_)
 """
 
 
@@ -46,7 +46,7 @@ def peer() -> None:
         np.save(file := Path(folder, "X.npy"), X)
         command = [os.environ.get("CLUSTPY_PYTHON", sys.executable), "-c", CLUSTPY, file]
         ended = subprocess.run(command, capture_output=True, text=True, check=True)
-    theirs, *labels = map(float, ended.stdout.split())
+    theirs, *labels = map(float, ended.stdout.splitlines()[-1].split())
     rows = [["ClustPy", f"{nmi(y, np.array(labels, int)):.2f}", f"{theirs:.0f}", "1"]]
     same = {"hidden_sizes": (500, 500, 2000), "pretrain_epochs": EPOCHS, "epochs": EPOCHS}
     model = deep.IDEC(10, **same, patience=None, tol=0, device="cpu", random_state=0)
