@@ -16,6 +16,9 @@ enum class Lift : std::uint8_t {
   simplex,          ///< No sum, but a constraint: each row is non-negative and adds up to 1.
 };
 
+/// GCC 12 miscompiles this constructor as the default of a member of a template.
+inline Matrix<bool> empty_mask() { return {}; }
+
 /// weight * sum_k weights_k f(part k of a matrix), with some entries held at zero.
 template <class T>
 struct Penalty {
@@ -24,7 +27,7 @@ struct Penalty {
   double weight = 1;
   Matrix<T> weights = {};  ///< Empty, or one for each part: the matrix's shape, else a single row.
   bool zero_diagonal = false;
-  Matrix<bool> forbidden = {};  ///< Empty, or true where an entry must be zero.
+  Matrix<bool> forbidden = empty_mask();  ///< Empty, or true where an entry must be zero.
 };
 
 /// argmin step * penalty(X) + |X - V|^2 / 2, for matrices V of one shape.
