@@ -50,7 +50,9 @@ def test_one_seed_gives_one_answer_on_any_number_of_jobs():
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_stops_a_fit_and_the_next_one_works(n_jobs):
+def test_ctrl_c_stops_a_fit_and_the_next_one_works(n_jobs, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs ignore it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     X = np.random.default_rng(0).normal(size=(40_000, 200))  # Minutes of work, unless stopped.
     model = fastsc.EnSC(3, n_jobs=n_jobs)
     threading.Timer(1, signal.raise_signal, [signal.SIGINT]).start()

@@ -12,6 +12,7 @@ from fastsc._arrays import Array
 from fastsc.auto.candidates import cut, neighbor_graphs
 from fastsc.auto.generative import flat_dimension
 from fastsc.blocks import normalize_rows
+from fastsc.blocks.neighbors import Metric
 
 _FEWEST_ROWS = 12
 _NEIGHBORS = 7
@@ -74,7 +75,11 @@ def _grow(rows: Array, members: Array, is_free: Array, noise: float) -> _Flat | 
 def _pieces(rows: Array, chosen: Array, count: int, seed: int) -> list[Array]:
     """Cut the chosen rows into `count` pieces by angle, and again by distance."""
     found = []
-    for points, metric in ((normalize_rows(rows[chosen]), "abs_dot"), (rows[chosen], "euclidean")):
+    forms: dict[Metric, Array] = {
+        "abs_dot": normalize_rows(rows[chosen]),
+        "euclidean": rows[chosen],
+    }
+    for metric, points in forms.items():
         (graph,) = neighbor_graphs(points, metric, [_NEIGHBORS], count + 1, seed)
         labels = cut(graph, count, seed, 1, spare=False).labels
         found += [chosen[labels == label] for label in range(count)]
@@ -88,7 +93,7 @@ def _merged_sizes(rows: Array, flats: list[_Flat], noise: float) -> list[int]:
         for place, other in enumerate(whole):
             both = rows[members := np.r_[other.members, flat.members]]
             values = np.linalg.svd(both - both.mean(axis=0), compute_uv=False)
-            if _rank(values, *both.shape, noise) <= other.dimension:
+            if _rank(values, len(both), rows.shape[1], noise) <= other.dimension:
                 whole[place] = other._replace(members=members)
                 break
         else:
