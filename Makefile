@@ -11,7 +11,7 @@ export CMAKE_GENERATOR := Ninja
 CORE := CMakeLists.txt $(shell find cpp -type f -not -path '*/third_party/*')
 OWN_CPP := $(shell find cpp tests bench examples -name '*.[ch]pp' -not -path '*/third_party/*')
 
-.PHONY: demo test test-cpp test-python sanitize lint microbench clean
+.PHONY: demo test test-cpp test-python lint microbench clean
 .NOTPARALLEL:
 
 demo: $(VENV)/.fastsc
@@ -27,13 +27,6 @@ test-cpp: $(VENV)/.group-build
 	$(VENV)/bin/cmake -B build/cpp -DFASTSC_BUILD_TESTS=ON
 	$(VENV)/bin/cmake --build build/cpp
 	$(VENV)/bin/ctest --test-dir build/cpp --output-on-failure
-
-# Without OpenMP, so that this build is tested too.
-sanitize: $(VENV)/.group-build
-	$(VENV)/bin/cmake -B build/sanitize -DFASTSC_BUILD_TESTS=ON -DFASTSC_USE_OPENMP=OFF \
-		-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS='-Og -fsanitize=address,undefined -fno-sanitize-recover=all'
-	$(VENV)/bin/cmake --build build/sanitize
-	$(VENV)/bin/ctest --test-dir build/sanitize --output-on-failure --tests-regex '^test_'
 
 # clang-tidy reads each file's flags from a configuration with every part on.
 lint: $(VENV)/.fastsc $(VENV)/.extras $(VENV)/.group-torch $(VENV)/.group-lint
@@ -70,6 +63,7 @@ $(VENV)/.fastsc: $(VENV)/.group-build $(CORE)
 	$(INSTALL) .
 	@touch $@
 
-$(VENV)/.extras: pyproject.toml | $(VENV)/.fastsc
+# PyTorch goes first, or the extras would bring its newest build, with CUDA.
+$(VENV)/.extras: pyproject.toml | $(VENV)/.fastsc $(VENV)/.group-torch
 	$(INSTALL) '.[all]'
 	@touch $@

@@ -9,14 +9,21 @@ _PROVIDERS = {
     "dask": ("dask[array,distributed]", "dask"),
     "distributed": ("dask[array,distributed]", "dask"),
     "h5py": ("h5py", "hdf5"),
+    "huggingface_hub": ("huggingface-hub", "embed"),
     "jinja2": ("jinja2", "plot"),
     "matplotlib": ("matplotlib", "plot"),
+    "onnxruntime": ("onnxruntime", "compress"),
+    "onnxscript": ("onnxscript", "compress"),
     "PIL": ("pillow", "images"),
     "pyarrow": ("pyarrow", "parquet"),
     "python_calamine": ("python-calamine", "excel"),
+    "safetensors": ("safetensors", "embed"),
+    "sentence_transformers": ("sentence-transformers", "embed"),
     "skimage": ("scikit-image", "images"),
     "spectral": ("spectral", "envi"),
     "torch": ("torch", "deep"),
+    "torch_pruning": ("torch-pruning", "compress"),
+    "transformers": ("transformers", "embed"),
 }
 
 

@@ -27,13 +27,8 @@ def brief(model):
     known = model.get_params(deep=False)
     if "deep" in known:
         return model.set_params(deep=brief(fastsc.deep.ACeDeC()))
-    if "pretrain_epochs" in known:
-        short = {
-            "hidden_sizes": (16,),
-            "pretrain_epochs": 1,
-            "epochs": 1,
-            "batch_size": 64,
-            "n_init": 1,
-        }
+    if "device" in known:
+        short = {name: 1 for name in known if name.endswith("epochs")}
+        short |= {"hidden_sizes": (16,), "batch_size": 64, "n_init": 1}
         model.set_params(**{name: short[name] for name in short.keys() & known.keys()})
     return model

@@ -11,16 +11,17 @@ import pytest
 import torch
 from deep_problems import bars, blob, small
 from fastsc.deep import DEC
-from fastsc.deep.autoencoder import AutoencoderClustering
 from fastsc.deep.loop import Objective, Run, Stage
+from fastsc.deep.pretrained import Pretrained
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import blobs, same_partition
+from problems import blobs, brief, same_partition
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 from torch import nn
 
-MODELS = [n for n, cls in fastsc.all_estimators().items() if issubclass(cls, AutoencoderClustering)]
+MODELS = [n for n, cls in fastsc.all_estimators().items() if issubclass(cls, Pretrained)]
+AUTOENCODERS = [name for name in MODELS if getattr(fastsc.deep, name).__module__.count(".") == 2]
 X, Y = blob()
 
 
@@ -42,13 +43,13 @@ class Interrupt:
 def test_blobs_are_found_and_an_interrupted_fit_resumes_exactly(name, tmp_path):
     whole = small(name, **({"reset_interval": 3} if name == "BRB" else {})).fit(X)
     assert adjusted_rand_score(Y, whole.labels_) >= 0.8
-    clustered = whole.labels_ >= 0
-    assert_array_equal(
-        pickle.loads(pickle.dumps(whole)).predict(X)[clustered], whole.labels_[clustered]
-    )
+    if hasattr(whole, "predict"):
+        predicted, clustered = pickle.loads(pickle.dumps(whole)).predict(X), whole.labels_ >= 0
+        assert_array_equal(predicted[clustered], whole.labels_[clustered])
 
     model = clone(whole).set_params(checkpoint_dir=tmp_path / "new" / "folder")
-    for epoch in (2, 8 if name == "AEKMeans" else 12):
+    total = sum(max(map(len, curves.values())) for curves in whole.history_.values())
+    for epoch in (2, total - 3):
         with pytest.raises(KeyboardInterrupt):
             model.set_params(callbacks=[Interrupt(epoch)]).fit(X)
     model.set_params(callbacks=()).fit(X)
@@ -133,13 +134,13 @@ def test_a_non_finite_loss_is_named():
     assert not hasattr(model, "labels_")
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*AUTOENCODERS, "KSCN", "CC", "DiscDC", "VaDE", "ClusterGAN"])
 def test_a_collapse_is_reported(name):
     def kill(run):
         for values in run.network.encoder.parameters():
             values.data.zero_()
 
-    model = small(name, pretrain_epochs=1, callbacks=[SimpleNamespace(on_step=kill)])
+    model = brief(small(name, callbacks=[SimpleNamespace(on_step=kill)]))
     with pytest.warns(ConvergenceWarning) as caught:
         model.fit(X[:60])
     assert any("collapsed: it has 1" in str(each.message) for each in caught)

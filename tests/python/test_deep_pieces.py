@@ -57,7 +57,8 @@ def test_graph_losses():
         losses.smoothness(Z, edges, torch.tensor(W.ravel())), np.trace(A.T @ laplacian @ A)
     )
     assert_allclose(losses.edge_likelihood(Z, edges), -np.log(special.expit(A @ A.T)).sum())
-    assert_allclose(losses.self_expression(Z, torch.tensor(W)), np.linalg.norm(A - W @ A) ** 2 / 2)
+    unexplained = losses.self_expression(Z, torch.tensor(W) @ Z)
+    assert_allclose(unexplained, (np.linalg.norm(A - W @ A) / np.linalg.norm(A)) ** 2)
 
 
 def test_dips_match_the_core_and_their_gradient_finite_differences():
@@ -163,7 +164,7 @@ def test_resnet18_has_the_published_number_of_weights():
 def test_graph_layers_match_dense_formulas():
     adjacency = np.diag(np.ones(5), 1) + np.diag(np.ones(5), -1)
     looped = adjacency + np.eye(6)
-    edges, weights = graph_layers.graph_filter(adjacency)
+    edges, weights = graph_layers.graph_filter(adjacency, "cpu")
     smoothed = looped / np.sqrt(np.outer(looped.sum(axis=0), looped.sum(axis=0))) @ A
     assert_allclose(graph_layers.propagate(Z, edges, weights), smoothed, atol=1e-6)
 
@@ -176,3 +177,12 @@ def test_graph_layers_match_dense_formulas():
     assert_allclose(rebuilt.detach(), dense @ dense @ A @ W.T @ W, atol=1e-5)
     rebuilt.sum().backward()
     assert layer.score.weight.grad.any()
+
+
+@pytest.mark.parametrize("n_views", [1, 2])
+def test_directions_are_unit_rows_whose_gradient_matches_finite_differences(n_views):
+    Z = torch.tensor(np.random.default_rng(0).normal(size=(7, 6)), requires_grad=True)
+    U = losses.directions(Z, n_views).detach()
+    assert_allclose(U.norm(dim=1), 1)
+    assert_allclose(losses.unexplained(U, U.flip(0)), losses.self_expression(U, U.flip(0)))
+    assert torch.autograd.gradcheck(lambda Z: losses.directions(Z, n_views), Z)

@@ -2,6 +2,7 @@ from .cells import cluster_cells as cluster_cells
 from .cells import cluster_genes as cluster_genes
 from .cubes import segment_cube as segment_cube
 from .documents import cluster_documents as cluster_documents
+from .embedded import cluster_embedded as cluster_embedded
 from .motion import segment_motion as segment_motion
 from .networks import find_communities as find_communities
 from .photos import segment_photo as segment_photo

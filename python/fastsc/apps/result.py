@@ -39,6 +39,8 @@ class Result:
         What the application did around the fit.
     values : array, sparse array or None
         The data on the scale on which to compare features, where that is not their own.
+    typicality : array of shape (n_rows,) or None
+        Higher for rows more typical of their cluster, where the data's own values would not tell.
     """
 
     data: Dataset
@@ -47,6 +49,7 @@ class Result:
     fitted_rows: Array | None = None
     steps: list[str] = field(default_factory=list)
     values: Rows = None
+    typicality: Array | None = None
 
     @property
     def labels(self) -> Array:
@@ -62,6 +65,13 @@ class Result:
     def n_clusters(self) -> int:
         """The number of clusters that have rows."""
         return int(np.count_nonzero(self.sizes))
+
+    def typical(self, label: int, n: int) -> Array:
+        """Return the numbers of a cluster's `n` most typical rows, by what the model gives."""
+        members = np.flatnonzero(self.row_labels == label)
+        usual = self.per_row().get("outlier_score", np.zeros(self.data.n_rows))
+        oddness = usual if self.typicality is None else -self.typicality
+        return members[np.argsort(oddness[members], kind="stable")[:n]]
 
     def per_row(self) -> dict[str, Array]:
         """Return each row's confidence and outlier score, as far as the model gives them."""

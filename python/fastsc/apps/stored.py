@@ -1,5 +1,6 @@
 """Labelling new data with a fitted model, after the same preparation as its own data had."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+import fastsc
 from fastsc._arrays import Array, Rows
 from fastsc.apps.fitting import as_dataset, placed
 from fastsc.apps.result import Result
@@ -53,6 +55,12 @@ def load_like(model: Estimator, path: Path, options: dict[str, Any]) -> Dataset:
     return load(path, **usual | {name: x for name, x in options.items() if x is not None})
 
 
+def embedded(data: Dataset, name: str | os.PathLike[str], model: Estimator) -> Array:
+    """Return the features of images or texts in a pretrained model."""
+    settings: dict[str, Any] = {"n_jobs": model.n_jobs, "verbose": model.verbose}
+    return fastsc.deep.embed(data, name, **settings)
+
+
 def predict(model: Estimator, data: Any, *, scheduler: str | None = None) -> Result:
     """Label new rows, documents, images or cells with an application's fitted model.
 
@@ -67,7 +75,7 @@ def predict(model: Estimator, data: Any, *, scheduler: str | None = None) -> Res
         raise ValueError(
             f"The model takes images of shape {known['image_shape']}, not {data.image_shape}."
         )
-    X = data.X
+    X: Any = embedded(data, known["embed"], model) if "embed" in known else data.X
     if known["kind"] == "cells" and (scaled := log_expression(X)) is not None:
         X = scaled
     if known["names"] is not None and data.feature_names is not None:

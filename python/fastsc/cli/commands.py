@@ -65,6 +65,11 @@ _reading = _together(
     ),
 )
 _side_information = _together(
+    click.option(
+        "--embed",
+        metavar="MODEL",
+        help="Of images or texts: cluster a pretrained model's features.",
+    ),
     click.option("--edges", type=_INPUT, metavar="FILE", help="An edge list over the rows."),
     click.option("--mask", metavar="FILE", help="Of a cube: cluster only where this is not 0."),
     click.option("--no-data", type=float, metavar="VALUE", help="Of a cube: marks empty pixels."),

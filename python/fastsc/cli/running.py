@@ -1,6 +1,7 @@
 """What each command does."""
 
 import dataclasses
+import functools
 import inspect
 import json
 import time
@@ -62,11 +63,20 @@ def _progress(quiet: bool) -> Callable[[str], None]:
 
 
 def _open(
-    file: Path, edges: Path | None, mask: str | None, no_data: float | None, **reading: Any
+    file: Path,
+    embed: str | None,
+    edges: Path | None,
+    mask: str | None,
+    no_data: float | None,
+    **reading: Any,
 ) -> _Job:
     data = io.load(file, **reading)
     if (mask or no_data is not None) and data.kind != "hyperspectral":
         raise ValueError("--mask and --no-data apply to a hyperspectral cube only.")
+    if embed:
+        if edges:
+            raise ValueError("--embed and --edges cannot be combined.")
+        return _Job(data, functools.partial(apps.cluster_embedded, embed=embed), {})
     if edges:
         if data.scene_shape or data.kind == "motion":
             raise ValueError(f"--edges does not apply to {data.kind} data.")

@@ -5,10 +5,9 @@ from typing import Literal
 from torch import Tensor
 
 from fastsc.deep import layers, losses
-from fastsc.deep.augment import Noise
-from fastsc.deep.autoencoder import Epochs
 from fastsc.deep.dec import DEC, IDEC
 from fastsc.deep.loop import Run, Terms
+from fastsc.deep.pretrained import Epochs
 from fastsc.pipeline.parameters import Count, Fraction
 
 
@@ -47,11 +46,7 @@ class BRB(IDEC):
     def _pretraining_loss(self, run: Run, rows: Tensor) -> Terms:
         if self.pretraining == "reconstruction":
             return super()._pretraining_loss(run, rows)
-        twice = run.X[rows.repeat(2)]
-        views = (
-            self._augmented(run, twice) if self._augmentation() else Noise()(twice, run.generator)
-        )
-        first, second = run.network.encode(views).chunk(2)
+        first, second = run.network.encode(self._variants(run, run.X[rows.repeat(2)])).chunk(2)
         return {"contrast": losses.contrast(first, second)}
 
     def _loss(self, run: Run, rows: Tensor) -> Terms:

@@ -1,5 +1,6 @@
 """Models whose clusters are centres among the codes, and the simplest of them."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import field
 
@@ -7,11 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fastsc import SubspaceClustering
 from fastsc._arrays import Array
 from fastsc.blocks.centers import kmeans, nearest_centers
-from fastsc.deep.autoencoder import AutoencoderClustering, Epochs, finite_codes
+from fastsc.deep.autoencoder import AutoencoderClustering
 from fastsc.deep.hardware import to_numpy
 from fastsc.deep.loop import Run, Stage
+from fastsc.deep.pretrained import Epochs, finite_codes
 from fastsc.pipeline.parameters import Count, Positive
 
 N_STARTS = 20
@@ -21,6 +24,20 @@ def kmeans_centers(run: Run, codes: Array, n_clusters: int) -> Tensor:
     """Return the codes' k-means centres, on the run's device."""
     centers = kmeans(codes, n_clusters, n_init=N_STARTS, random_state=run.draw_seed()).centers
     return torch.tensor(centers, device=run.X.device)
+
+
+def first_clusters(run: Run, codes: Array, n_clusters: int) -> tuple[Array, Array]:
+    """Return the labels that `SubspaceClustering` gives the codes, and each cluster's mean.
+
+    Pretrained classes are seldom round, so this is a far better start than k-means.
+    """
+    model = SubspaceClustering(n_clusters, random_state=run.draw_seed(), verbose=False)
+    with warnings.catch_warnings(action="ignore"):  # The end of training is judged, not its start.
+        labels = (
+            model.fit_predict(codes) if np.ptp(codes, axis=0).any() else np.zeros(len(codes), int)
+        )
+    members = np.eye(n_clusters, dtype=codes.dtype)[labels]
+    return labels, members.T @ codes / members.sum(axis=0).clip(min=1)[:, None]
 
 
 def set_code_scale(run: Run, spread: float) -> Array:
@@ -55,7 +72,7 @@ class AEKMeans(CenterClustering):
     """Train an autoencoder, and run k-means on its codes.
 
     It is the baseline of the deep models, and its `autoencoder_` can start any of them. The other
-    parameters are those of `AutoencoderClustering`; there is no fine-tuning.
+    parameters are those of `Pretrained`; there is no fine-tuning.
 
     Parameters
     ----------

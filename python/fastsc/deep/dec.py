@@ -24,7 +24,7 @@ class DEC(CenterClustering):
     After pretraining, the encoder and the centres minimise KL(p || q). q is a Student-t soft
     assignment, and p is q squared and balanced, renewed each epoch. With an augmentation, q is that
     of the changed row and p that of the original. The decoder is left as it was pretrained. The
-    other parameters are those of `AutoencoderClustering`.
+    other parameters are those of `Pretrained`.
 
     Parameters
     ----------

@@ -10,10 +10,11 @@ from torch.nn import functional
 from fastsc._arrays import Array
 from fastsc.blocks.centers import nearest_centers
 from fastsc.deep import losses
-from fastsc.deep.autoencoder import AutoencoderClustering, Epochs, finite_codes
+from fastsc.deep.autoencoder import AutoencoderClustering
 from fastsc.deep.centers import kmeans_centers, set_code_scale
 from fastsc.deep.hardware import to_numpy
 from fastsc.deep.loop import Run, Terms
+from fastsc.deep.pretrained import Epochs, finite_codes
 from fastsc.deep.tree import ClusterTree, Hierarchical
 from fastsc.pipeline.parameters import Count, NonNegative
 
@@ -29,7 +30,7 @@ class DeepECT(Hierarchical, AutoencoderClustering):
     A row belongs to its nearest leaf. The loss is the reconstruction error, each leaf's distance
     from the mean of its rows, and each row's distance from the nodes above it, along the line to
     their siblings. At even intervals the leaf of largest squared error is split by 2-means. The
-    other parameters are those of `AutoencoderClustering`.
+    other parameters are those of `Pretrained`.
 
     Parameters
     ----------

@@ -1,7 +1,7 @@
 """DipDECK: many small clusters, merged while the dip test cannot tell them apart."""
 
 import itertools
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -11,11 +11,12 @@ from fastsc._arrays import Array
 from fastsc.blocks.centers import nearest_centers
 from fastsc.blocks.neighbors import nearest_neighbors
 from fastsc.deep import losses
-from fastsc.deep.autoencoder import Epochs, finite_codes
 from fastsc.deep.centers import CenterClustering, kmeans_centers, set_code_scale
 from fastsc.deep.dip import unimodality
 from fastsc.deep.hardware import to_numpy
+from fastsc.deep.inputs import ScalingKind
 from fastsc.deep.loop import Run, Terms
+from fastsc.deep.pretrained import Epochs, finite_codes
 from fastsc.pipeline.parameters import Count, NonNegative, PositiveFraction
 
 _CODE_SPREAD = 4.0
@@ -27,8 +28,9 @@ class DipDECK(CenterClustering):
 
     Each row is pulled towards every centre, in proportion to the dip test's p-value for that
     cluster and its own. After each epoch, the pairs whose p-value reaches `merge_threshold` are
-    merged. `epochs` counts from the last merge. The other parameters are those of
-    `AutoencoderClustering`.
+    merged. `epochs` counts from the last merge. The other parameters are those of `Pretrained`.
+    The paper's `code_size` of 5 merges classes that so small a network cannot keep apart.
+    Pictures keep their light, unless `scaling` is "local".
 
     Parameters
     ----------
@@ -36,7 +38,7 @@ class DipDECK(CenterClustering):
         The clusters to start from: well above the number expected. At most a tenth of the rows.
     merge_threshold : float, default=0.9
         Lower it for fewer clusters.
-    clustering_weight : float, default=1.0
+    clustering_weight : float, default=0.2
         Raise it for fewer, tighter clusters.
 
     References
@@ -47,9 +49,10 @@ class DipDECK(CenterClustering):
 
     max_clusters: Count = 35
     merge_threshold: PositiveFraction = 0.9
-    clustering_weight: NonNegative = 1.0
-    code_size: Count = 5
+    clustering_weight: NonNegative = 0.2
     epochs: Epochs = 20
+
+    _picture_scaling: ClassVar[ScalingKind] = "global"  # "local" fills the valleys between modes.
 
     def _start(self, run: Run) -> None:
         codes = set_code_scale(run, _CODE_SPREAD)

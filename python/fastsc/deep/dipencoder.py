@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from fastsc._arrays import Array
 from fastsc.blocks.centers import nearest_centers
 from fastsc.blocks.density import dip_test
-from fastsc.deep.autoencoder import AutoencoderClustering, finite_codes
+from fastsc.deep.autoencoder import AutoencoderClustering
 from fastsc.deep.centers import kmeans_centers, set_code_scale
 from fastsc.deep.dip import dips
 from fastsc.deep.hardware import to_numpy
 from fastsc.deep.loop import Run, Terms
+from fastsc.deep.pretrained import finite_codes
 from fastsc.pipeline.parameters import Count, NonNegative
 
 _CODE_SPREAD = 4.0
@@ -28,7 +29,7 @@ class DipEncoder(AutoencoderClustering):
 
     On each axis the loss lowers the dip of either cluster and raises the dip of both together. A
     row joins the cluster that wins most pairs. Time grows with the square of `n_clusters`. The
-    other parameters are those of `AutoencoderClustering`.
+    other parameters are those of `Pretrained`.
 
     Parameters
     ----------

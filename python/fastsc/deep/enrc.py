@@ -32,7 +32,7 @@ class ENRC(AutoencoderClustering):
     A learned rotation V and weights beta share out the code's directions among the clusterings.
     The loss is each clustering's k-means cost in its directions, plus the error in rebuilding the
     row from ``z V V'``, which keeps V near a rotation. Nr-K-Means on the pretrained codes gives the
-    start. The other parameters are those of `AutoencoderClustering`.
+    start. The other parameters are those of `Pretrained`.
 
     Parameters
     ----------
@@ -65,7 +65,7 @@ class ENRC(AutoencoderClustering):
     n_clusters: Count | tuple[int, ...] = field(default=(3, 3), kw_only=False)
     clustering_weight: NonNegative = 1.0
     n_init: Count = 10
-    code_size: Count = 20
+    code_size: Count | None = 20
 
     def predict_labelings(self, X: Any) -> Array:
         """Label each row in every clustering: (n, clusterings)."""
@@ -79,10 +79,10 @@ class ENRC(AutoencoderClustering):
             check_value("Each of n_clusters", count, Count)
         return counts
 
-    def _fit(self, X: Array) -> None:
-        if (count := len(self._counts())) > self.code_size:
+    def _fit(self, X: Array, **side_information: Any) -> None:
+        if self.code_size and (count := len(self._counts())) > self.code_size:
             raise ValueError(f"{count} clusterings need a code_size of at least {count}.")
-        super()._fit(X)
+        super()._fit(X, **side_information)
 
     def _start(self, run: Run) -> None:
         codes, counts = set_code_scale(run, _CODE_SPREAD), self._counts()
@@ -127,13 +127,12 @@ class ENRC(AutoencoderClustering):
                 strict=True,
             )
         ]
-        # As a share of the variance: else shrinking all codes would lower the cost for nothing.
-        variance = rotated.var(dim=0, correction=0).sum().clamp(min=1e-6)
+        # Not as a share of the variance: stretching one direction would then pay, and slice it.
         return {
             "reconstruction": losses.reconstruction(
                 run.network.decode(rotated @ rotation.T), batch
             ),
-            "clustering": self.clustering_weight * torch.stack(costs).mean() / variance,
+            "clustering": self.clustering_weight * torch.stack(costs).mean(),
         }
 
     def _describe(self, run: Run, codes: Array) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from sklearn.exceptions import ConvergenceWarning
 
+import fastsc
 from fastsc._arrays import Array, Rows
 from fastsc._runtime import draw_seed
 from fastsc.deep.checkpoint import Checkpoint
@@ -41,6 +42,9 @@ class DeepEstimator(Estimator):
     ----------
     image_shape : (height, width[, channels]) or None, default=None
         Says that the rows are images. X of shape (n, height, width[, channels]) says so itself.
+    backbone : str, path or None, default=None
+        A pretrained model, as `embed` takes it. The network then sees its features of the images or
+        texts, and not those themselves. To try several models, call `embed` once instead.
     device : str, default="auto"
         "auto" is CUDA, else MPS, else the CPU.
     precision : {"auto", "float32", "bfloat16"}, default="auto"
@@ -60,6 +64,7 @@ class DeepEstimator(Estimator):
     """
 
     image_shape: tuple[int, ...] | None = None
+    backbone: str | os.PathLike[str] | None = None
     device: str = "auto"
     precision: Precision = "auto"
     checkpoint_dir: str | os.PathLike[str] | None = None
@@ -73,7 +78,13 @@ class DeepEstimator(Estimator):
         raise NotImplementedError
 
     def _validate(self, X: Any, *, reset: bool) -> Rows:
-        return validate_images(self, super()._validate, X, reset=reset)
+        if self.backbone is None:
+            return validate_images(self, super()._validate, X, reset=reset)
+        if self.image_shape and getattr(X, "ndim", 0) == 2:
+            X = np.asarray(X).reshape(-1, *check_image_shape(self.image_shape, X.shape[1]))
+        self.image_shape_: tuple[int, ...] | None = None
+        features = fastsc.deep.embed(X, self.backbone, device=self.device, precision=self.precision)
+        return super()._validate(features, reset=reset)
 
     @contextmanager
     def _seeded(self) -> Iterator[torch.Generator]:
@@ -111,8 +122,8 @@ class DeepEstimator(Estimator):
             for name, value in self.get_params(deep=False).items()
             if name not in _FREE_PARAMETERS
         }
-        rows = to_numpy(run.X)
-        fit["X"] = f"{rows.shape} {self.image_shape_} {hashlib.sha256(rows.data).hexdigest()}"
+        fit["X"] = f"{self.image_shape_} {_digest(run.X)}"
+        fit["adjacency"] = " ".join(map(_digest, run.fixed.get("graph", ())))
         return Checkpoint(Path(self.checkpoint_dir, f"{type(self).__name__}.pt"), fit, self.resume)
 
     def _warn_if_collapsed(self, labels: Array, wanted: int | None) -> None:
@@ -128,6 +139,10 @@ class DeepEstimator(Estimator):
                 ConvergenceWarning,
                 stacklevel=5,
             )
+
+
+def _digest(values: torch.Tensor) -> str:
+    return f"{tuple(values.shape)} {hashlib.sha256(to_numpy(values.contiguous()).data).hexdigest()}"
 
 
 def validate_images(model: Any, validate: Any, X: Any, *, reset: bool) -> Rows:

@@ -7,22 +7,42 @@ from fastsc._arrays import Rows
 from fastsc.blocks.laplacians import normalized_adjacency
 
 
-def graph_filter(adjacency: Rows) -> tuple[Tensor, Tensor]:
+def graph_filter(adjacency: Rows, device: torch.device) -> tuple[Tensor, Tensor]:
     """Return the edges and the weights of ``D^-1/2 (A + I) D^-1/2``."""
-    entries = normalized_adjacency(adjacency).tocoo()
+    return sparse_tensors(normalized_adjacency(adjacency), device)
+
+
+def some_neighbors(graph: tuple[Tensor, Tensor], rows: Tensor, chances: Tensor) -> Tensor:
+    """Draw a neighbour of each of `rows` by its weight, given a number from 0 to 1 for each.
+
+    The edges must be sorted by their first end, and every node must have one.
+    """
+    (starts, ends), weights = graph
+    totals = nn.functional.pad(weights.cpu().double().cumsum(dim=0), (1, 0))
+    first, last = (torch.searchsorted(starts, rows + step).cpu() for step in (0, 1))
+    drawn = torch.searchsorted(totals, totals[first].lerp(totals[last], chances.cpu().double()))
+    return ends[(drawn - 1).clamp(first, last - 1).to(ends.device)]
+
+
+def sparse_tensors(matrix: Rows, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Return the positions and the values of a sparse matrix's entries, row by row."""
+    entries = matrix.tocsr().tocoo()
     edges = torch.stack([torch.tensor(ends, dtype=torch.int64) for ends in entries.coords])
-    return edges, torch.tensor(entries.data, dtype=torch.float32)
+    return edges.to(device), torch.tensor(entries.data, dtype=torch.float32, device=device)
 
 
 def propagate(features: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
     """Return, for each node i, the weighted sum of the features of j over the edges (i, j).
 
-    After a dense layer, and with `graph_filter`'s weights, this is a graph convolution.
+    The edges must be sorted by i. After a dense layer, and with `graph_filter`'s weights, this is
+    a graph convolution.
     """
-    shape = (len(features),) * 2
+    # A sparse product's gradient by the weights is dense, n x n. A bag's is as long as the edges.
+    starts = torch.searchsorted(edges[0], torch.arange(len(features), device=edges.device))
     with torch.autocast(features.device.type, enabled=False):
-        matrix = torch.sparse_coo_tensor(edges, weights.float(), shape, check_invariants=False)
-        return torch.sparse.mm(matrix, features.float())
+        return nn.functional.embedding_bag(
+            edges[1], features.float(), starts, mode="sum", per_sample_weights=weights.float()
+        )
 
 
 class GraphAttention(nn.Module):

@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from fastsc._arrays import Array
 from fastsc.pipeline.parameters import Count, check_value
 
-ScalingKind: TypeAlias = Literal["global", "columns", "rows", "local"]
+ScalingKind: TypeAlias = Literal["global", "columns", "rows", "local", "unit"]
 ImageShape: TypeAlias = tuple[int, ...]
 
 _MOST_CHANNELS = 4
@@ -27,13 +27,18 @@ def flatten_images(X: Any) -> tuple[Any, ImageShape | None]:
     X = np.asarray(X)
     if X.ndim > 4:
         raise ValueError(f"Images must be (n, height, width[, channels]), got shape {X.shape}.")
-    if X.ndim == 4 and X.shape[1] <= _MOST_CHANNELS < X.shape[3]:
+    if X.ndim == 4 and X.shape[1] <= _MOST_CHANNELS < min(X.shape[2:]):
         raise ValueError(
             f"X has shape {X.shape}, with the channels first. Images must be "
             "(n, height, width, channels): pass X.transpose(0, 2, 3, 1)."
         )
     rows = X.reshape(len(X), math.prod(X.shape[1:]))
     return rows.astype(np.float32) if X.dtype.itemsize <= 2 else rows, X.shape[1:]
+
+
+def is_picture(shape: ImageShape | None) -> bool:
+    """Whether images of this shape are grey or in colour, and not patches of spectra."""
+    return shape is not None and math.prod(shape[2:]) <= _MOST_CHANNELS
 
 
 def check_image_shape(shape: Any, n_features: int) -> ImageShape:
@@ -54,7 +59,8 @@ class InputScaling:
 
     "global" divides all columns by one number, and "columns" each by its own deviation. "rows"
     first removes each row's mean and deviation: an image's brightness and contrast. "local" removes
-    them around each pixel, so that a shadow or a bright background counts for little.
+    them around each pixel, so that a shadow or a bright background counts for little. "unit" only
+    gives the rows one length, and does not centre them.
     """
 
     kind: ScalingKind
@@ -79,6 +85,8 @@ class InputScaling:
             contrast = float((X / peak).std(axis=1).mean()) or 1.0
             scaling = replace(scaling, least_contrast=_LEAST_CONTRAST * contrast)
         rows = scaling._leveled(X)
+        if kind == "unit":
+            return scaling, rows.astype(np.float32, copy=False)
         mean = rows.mean(axis=0, dtype=np.float64).astype(X.dtype)
         rows -= mean
         variances = np.einsum("ij,ij->j", rows, rows, dtype=np.float64) / len(X)
@@ -102,7 +110,7 @@ class InputScaling:
 
     def _leveled(self, X: Array) -> Array:
         rows = X / self.peak
-        if self.kind in ("rows", "local"):
+        if self.kind in ("rows", "local", "unit"):
             for block in np.array_split(rows, rows.size // _VALUES_IN_A_BLOCK + 1):
                 brightness, contrast = self._light(block)
                 block -= brightness
@@ -111,6 +119,9 @@ class InputScaling:
 
     def _light(self, rows: Array) -> tuple[float | Array, float | Array]:
         """Return the brightness and the contrast that are to be removed."""
+        if self.kind == "unit":
+            sizes = np.sqrt(np.square(rows).mean(axis=1, keepdims=True))
+            return 0.0, np.where(sizes, sizes, 1)
         if self.kind == "rows":
             contrast = np.maximum(rows.std(axis=1, keepdims=True), self.least_contrast)
             return rows.mean(axis=1, keepdims=True), contrast

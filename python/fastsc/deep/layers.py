@@ -17,6 +17,13 @@ def _relu() -> nn.Module:
     return nn.ReLU(inplace=True)
 
 
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": _relu,
+    "leaky": lambda: nn.LeakyReLU(0.2),
+    "tanh": nn.Tanh,
+}
+
+
 def _joined(layers: Sequence[nn.Module], activation: Callable[[], nn.Module]) -> nn.Sequential:
     return nn.Sequential(*[part for layer in layers for part in (layer, activation())][:-1])
 
@@ -44,16 +51,65 @@ def conv_pair(
     return nn.Sequential(*down), _joined(up, _relu), (depth, *sizes)
 
 
+class _Maps(nn.Unflatten):
+    """Lays 2-D maps out with their channels last, where transposed convolutions are far faster."""
+
+    def forward(self, codes: Tensor) -> Tensor:
+        maps = super().forward(codes)
+        return maps.contiguous(memory_format=torch.channels_last) if maps.ndim == 4 else maps
+
+
 def conv_autoencoder(
-    shape: Sequence[int], channels: Sequence[int], code_size: int
-) -> tuple[nn.Module, nn.Module]:
-    """Return `conv_pair` with a dense layer to the code, and one from it."""
-    down, up, maps = conv_pair(shape, channels)
+    shape: Sequence[int],
+    channels: Sequence[int],
+    code_size: int | None,
+    kernels: Sequence[int] | None = None,
+) -> tuple[nn.Sequential, nn.Sequential]:
+    """Return `conv_pair` with a dense layer to the code, and one from it.
+
+    Without a `code_size`, the last maps are the code.
+    """
+    down, up, maps = conv_pair(shape, channels, kernels)
+    if code_size is None:
+        return nn.Sequential(down, nn.Flatten()), nn.Sequential(_Maps(1, maps), up)
     width = math.prod(maps)
     return (
         nn.Sequential(down, nn.Flatten(), nn.Linear(width, code_size)),
-        nn.Sequential(nn.Linear(code_size, width), _relu(), nn.Unflatten(1, maps), up),
+        nn.Sequential(nn.Linear(code_size, width), _relu(), _Maps(1, maps), up),
     )
+
+
+def with_batch_norm(module: nn.Module) -> nn.Module:
+    """Return nested `Sequential`s with the output of each hidden layer normalised."""
+    if not isinstance(module, nn.Sequential):
+        return module
+    parts: list[nn.Module] = []
+    for part, following in itertools.zip_longest(module, list(module)[1:]):
+        parts.append(with_batch_norm(part))
+        if isinstance(following, nn.ReLU):
+            norm = nn.BatchNorm2d if isinstance(part, nn.Conv2d) else nn.BatchNorm1d
+            parts.append(norm(len(part.get_parameter("weight"))))
+    return nn.Sequential(*parts)
+
+
+def zeroed(module: nn.Module) -> nn.Module:
+    """Make a module's output zero to begin with, for use as a correction to something else."""
+    for values in weighted_layers(module)[-1].parameters():
+        nn.init.zeros_(values)
+    return module
+
+
+class SideBySide(nn.Module):
+    """Gives each of `parts` its own `widths` of the columns, and joins their outputs."""
+
+    def __init__(self, parts: Sequence[nn.Module], widths: Sequence[int]) -> None:
+        super().__init__()
+        self.parts, self.widths = nn.ModuleList(parts), list(widths)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        """Return the joined outputs."""
+        pairs = zip(self.parts, rows.split(self.widths, dim=1), strict=True)
+        return torch.cat([part(columns) for part, columns in pairs], dim=1)
 
 
 def weighted_layers(module: nn.Module) -> list[nn.Module]:
@@ -77,5 +133,6 @@ def as_images(rows: Tensor, image_shape: Sequence[int]) -> Tensor:
 
 
 def as_rows(batch: Tensor) -> Tensor:
-    """Undo `as_images`. Batches of any other shape are flattened."""
+    """Undo `as_images`, also for volumes of one channel. Any other shape is flattened."""
+    batch = batch.squeeze(1) if batch.ndim == 5 else batch
     return (batch.permute(0, 2, 3, 1) if batch.ndim == 4 else batch).flatten(1)

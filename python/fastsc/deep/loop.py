@@ -1,5 +1,6 @@
 """The training loop that every deep model runs on."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -23,11 +24,14 @@ class Objective:
     """A loss on the rows of a batch, with the parameters that an Adam of its own moves for it."""
 
     loss: Callable[["Run", Tensor], Terms]
-    parameters: Callable[["Run"], Iterable[Tensor]]
+    parameters: Callable[["Run"], Iterable[Any]]
+    """Tensors, or PyTorch's groups of them, which may have learning rates of their own."""
     learning_rate: float
     adam_options: Mapping[str, Any] = field(default_factory=dict)
     steps: int = 1
     """Steps on each batch, before the next objective has its turn."""
+    decays: bool = False
+    """Whether the learning rates fall along half a cosine over the stage's epochs."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,26 @@ class Run:
         """Return a seed for the core."""
         return int(torch.randint(2**31 - 1, (), generator=self.generator))
 
+    def normal(self, *shape: int) -> Tensor:
+        """Return standard Gaussian numbers on the device."""
+        return torch.randn(shape, generator=self.generator).to(self.X.device)
+
+    def uniform(self, *shape: int) -> Tensor:
+        """Return numbers from 0 to 1 on the device."""
+        return torch.rand(shape, generator=self.generator).to(self.X.device)
+
+    def integers(self, end: int, *shape: int) -> Tensor:
+        """Return whole numbers below `end` on the device."""
+        return torch.randint(end, shape, generator=self.generator).to(self.X.device)
+
+    def some_rows(self, count: int) -> Tensor:
+        """Return the numbers of `count` different rows, or of all if there are no more."""
+        return torch.randperm(len(self.X), generator=self.generator)[:count].to(self.X.device)
+
+    def tensor(self, values: Any, dtype: torch.dtype = torch.float32) -> Tensor:
+        """Return a copy of an array on the device."""
+        return torch.tensor(values, dtype=dtype, device=self.X.device)
+
     def renew_optimizers(self) -> None:
         """Take up the objectives' present parameters. New ones start with no Adam moments."""
         moments = [optimizer.state for optimizer in self.optimizers]
@@ -140,12 +164,18 @@ class Run:
         if size is None:
             return [torch.arange(n, device=self.X.device)]
         # Nearly equal sizes: a small last batch would take a noisy step just before the hooks.
-        order = torch.randperm(n, generator=self.generator).to(self.X.device)
-        return order.tensor_split(-(-n // size))
+        return self.some_rows(n).tensor_split(-(-n // size))
+
+    def _decay(self) -> None:
+        share = (1 + math.cos(math.pi * self.epoch / self.stage.epochs)) / 2
+        for objective, optimizer in zip(self.stage.objectives, self.optimizers, strict=True):
+            for group in optimizer.param_groups if objective.decays else ():
+                group["lr"] = share * group.setdefault("initial_lr", group["lr"])
 
     def _train_epoch(self) -> None:
         names: list[str] = []
         values: list[Tensor] = []
+        self._decay()
         for rows in self._batches():
             for objective, optimizer in zip(self.stage.objectives, self.optimizers, strict=True):
                 for _ in range(objective.steps):

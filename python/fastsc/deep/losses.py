@@ -1,5 +1,7 @@
 """The pieces that deep models build their losses from. Rows are samples, and Z holds codes."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -52,9 +54,14 @@ def balance(assignments: Tensor) -> Tensor:
     return -(shares * shares.clamp(min=torch.finfo(shares.dtype).tiny).log()).sum()
 
 
-def self_expression(Z: Tensor, C: Tensor) -> Tensor:
-    """Return ``|Z - C Z| ** 2 / 2``."""
-    return (Z - C @ Z).square().sum() / 2
+def self_expression(Z: Tensor, mixed: Tensor) -> Tensor:
+    """Return the share of ``|Z| ** 2`` that `mixed`, which is ``C Z``, leaves unexplained."""
+    return (Z - mixed).square().sum() / Z.square().sum().clamp(min=1e-12)
+
+
+def unexplained(U: Tensor, mixed: Tensor) -> Tensor:
+    """Return `self_expression` of unit rows, which need no passes for their length."""
+    return functional.mse_loss(mixed, U, reduction="sum") / len(U)
 
 
 def smoothness(Z: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
@@ -65,3 +72,66 @@ def smoothness(Z: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
 def edge_likelihood(Z: Tensor, edges: Tensor) -> Tensor:
     """Return ``-sum(log sigmoid(z_i . z_j))`` over `edges`, of shape (2, m)."""
     return -functional.logsigmoid((Z[edges[0]] * Z[edges[1]]).sum(dim=1)).sum()
+
+
+def directions(Z: Tensor, n_views: int = 1) -> Tensor:
+    """Return centred codes of unit length, to which each of `n_views` equal parts adds alike."""
+    parts = Z.unflatten(1, (n_views, -1))
+    unit = _CentredUnit.apply(parts).flatten(1)  # type: ignore[no-untyped-call]
+    return unit if n_views == 1 else unit * n_views**-0.5
+
+
+class _CentredUnit(torch.autograd.Function):
+    """Codes are wide, and autograd would pass over them a dozen times for this gradient."""
+
+    @staticmethod
+    def forward(context: Any, Z: Tensor) -> Tensor:
+        U = Z - Z.mean(dim=0)
+        gains = torch.linalg.vector_norm(U, dim=-1, keepdim=True).clamp(min=1e-12).reciprocal()
+        context.save_for_backward(U.mul_(gains), gains)
+        return U
+
+    @staticmethod
+    def backward(context: Any, *slopes: Tensor) -> Tensor:
+        (U, gains), (slope,) = context.saved_tensors, slopes
+        along = torch.linalg.vecdot(U, slope)[..., None]
+        across = torch.addcmul(slope, U, along, value=-1).mul_(gains)
+        return across.sub_(across.mean(dim=0))
+
+
+def residuals(Z: Tensor, bases: Tensor) -> Tensor:
+    """Return each row's squared distance to each subspace. `bases` is (k, d, rank), orthonormal."""
+    along = torch.einsum("nd,kdr->nkr", Z, bases).square().sum(dim=2)
+    return Z.square().sum(dim=1, keepdim=True) - along
+
+
+def crossing(C: Tensor, labels: Tensor) -> Tensor:
+    """Return the mean over rows of the sum of |C| between different clusters."""
+    return (C.abs() * (labels[:, None] != labels)).sum() / len(C)
+
+
+def dependence(A: Tensor, B: Tensor) -> Tensor:
+    """Return the linear HSIC of two centred Gram matrices, scaled to lie from 0 to 1."""
+    return functional.cosine_similarity(A.flatten(), B.flatten(), dim=0)
+
+
+def canonical_correlation(A: Tensor, B: Tensor, ridge: float = 1e-3) -> Tensor:
+    """Return the mean canonical correlation. `ridge` is a share of the mean variance."""
+
+    def whitened(Z: Tensor) -> Tensor:
+        Z = Z - Z.mean(dim=0)
+        scatter = Z.T @ Z
+        floor = ridge * scatter.diagonal().mean() + 1e-12
+        root = torch.linalg.cholesky(scatter + floor * torch.eye(len(scatter), device=Z.device))
+        return torch.linalg.solve_triangular(root, Z.T, upper=False)
+
+    return torch.linalg.svdvals(whitened(A) @ whitened(B).T).mean()
+
+
+def gaussian_divergence(
+    mean: Tensor, log_variance: Tensor, prior_mean: Tensor, prior_log_variance: Tensor
+) -> Tensor:
+    """Return the KL divergence of diagonal Gaussians from their priors, over the last axis."""
+    log_ratio = log_variance - prior_log_variance
+    offset = (mean - prior_mean).square() * (-prior_log_variance).exp()
+    return (log_ratio.exp() + offset - 1 - log_ratio).sum(dim=-1) / 2

@@ -10,9 +10,10 @@ from torch import Tensor
 from fastsc._arrays import Array
 from fastsc.blocks.neighbors import nearest_neighbors
 from fastsc.deep import losses
-from fastsc.deep.autoencoder import AutoencoderClustering, Epochs
+from fastsc.deep.autoencoder import AutoencoderClustering
 from fastsc.deep.hardware import to_numpy
 from fastsc.deep.loop import Run, Stage, Terms
+from fastsc.deep.pretrained import Epochs
 from fastsc.deep.reachability import Connectivity, reachability_linkage, stable_clusters
 from fastsc.deep.tree import Hierarchical
 from fastsc.pipeline.parameters import Count, NonNegative
@@ -25,7 +26,7 @@ class SHADE(Hierarchical, AutoencoderClustering):
     loss is the reconstruction error plus the squared difference between that distance and the
     codes'. The clusters are the most stable nodes of the codes' own density tree; other rows get
     the label -1. `predict` takes that of the nearest clustered row. Time is quadratic in the rows,
-    and memory linear. The other parameters are those of `AutoencoderClustering`.
+    and memory linear. The other parameters are those of `Pretrained`.
 
     Parameters
     ----------

@@ -45,6 +45,8 @@ class Dataset:
         The value that marks the pixels without a measurement.
     edges : array of shape (m, 2) or None
         Pairs of row numbers, where the file holds a graph.
+    sources : list or None
+        Each row's image file or text, for a pretrained model to read.
     annotated : AnnData or None
         All of an h5ad file.
     notes : list of str
@@ -63,6 +65,7 @@ class Dataset:
     scene_shape: tuple[int, ...] | None = None
     no_data: float | None = None
     edges: Array | None = None
+    sources: list[Any] | None = None
     annotated: Any = None
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
@@ -109,6 +112,7 @@ class Dataset:
             feature_names=self.ids,
             truth=None,
             edges=None,
+            sources=None,
             notes=notes,
         )
 

@@ -73,6 +73,13 @@ def read_photo(path: Path, options: Options) -> Dataset:
         return scene_dataset(np.asarray(_upright(image)), "photo")
 
 
+def read_picture(path: Path, least_side: int) -> Array:
+    """Return an image's values from 0 to 255. A large JPEG is shrunk towards `least_side`."""
+    with _opened(path) as image:
+        image.draft(None, (least_side, least_side))
+        return np.asarray(_upright(image))
+
+
 def read_images(files: list[Path], longest_side: int) -> Dataset:
     """Read images as rows, all shrunk to the commonest shape among them."""
     pillow = require("PIL.Image", "Reading images")
@@ -97,7 +104,7 @@ def read_images(files: list[Path], longest_side: int) -> Dataset:
     if n_usual < len(files):
         notes.append(f"Stretched to that shape: {len(files) - n_usual:,} images.")
     X = np.array(planes, np.float32).reshape(len(files), -1)
-    return Dataset(X, "images", image_shape=shape, notes=notes)
+    return Dataset(X, "images", image_shape=shape, sources=list(files), notes=notes)
 
 
 def take_as_squares(data: Dataset, by_columns: bool) -> None:

@@ -16,4 +16,5 @@ def count_terms(texts: Sequence[str]) -> Dataset:
     )
     counts = sparse.csr_array(counter.fit_transform(texts))
     notes = ["Counted words, without numbers and the commonest English words."]
-    return Dataset(counts, "documents", feature_names=counter.get_feature_names_out(), notes=notes)
+    terms = counter.get_feature_names_out()
+    return Dataset(counts, "documents", feature_names=terms, sources=list(texts), notes=notes)

@@ -8,6 +8,7 @@ from .fits import convergence as convergence
 from .fits import embedding as embedding
 from .networks import losses as losses
 from .networks import reconstructions as reconstructions
+from .networks import samples as samples
 from .networks import tree as tree
 from .page import report as report
 from .regions import boxes as boxes

@@ -24,7 +24,7 @@ def stretched(image: Array) -> Array:
     return (image - image.min()) / (np.ptp(image) or 1)
 
 
-def _mosaic(ax: Any, groups: dict[int, Array], image_shape: tuple[int, ...]) -> Any:
+def mosaic(ax: Any, groups: dict[int, Array], image_shape: tuple[int, ...]) -> Any:
     """Draw a numbered strip of images for each cluster, in several columns if there are many."""
     ax = axes(ax)
     height, width = image_shape[:2]
@@ -67,12 +67,15 @@ def typical_images(
     X = X if hasattr(X, "tocsr") else np.asarray(X)
     groups = {}
     for label in np.unique(labels[labels >= 0])[:_MOST_CLUSTERS]:
+        if getattr(fitted, "typicality", None) is not None:
+            groups[label] = X[fitted.typical(label, n_images)]
+            continue
         members = np.flatnonzero(labels == label)
         rows = to_dense(X[members[some_rows(len(members), _CANDIDATES_PER_CLUSTER)]]).astype(float)
         centred = rows - rows.mean(axis=1, keepdims=True)
         centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), np.finfo(float).tiny)
         groups[label] = rows[np.argsort(-centred @ centred.mean(axis=0))[:n_images]]
-    return _mosaic(ax, groups, image_shape)
+    return mosaic(ax, groups, image_shape)
 
 
 def basis(
@@ -89,8 +92,10 @@ def basis(
         raise NothingToDraw("The bases of fused views or graphs are not in the data's features.")
     if isinstance(fitted, Result):
         image_shape = fitted.data.image_shape
+        if image_shape and bases[0].shape[1] != np.prod(image_shape):
+            raise NothingToDraw("The bases are in a network's features, and not in pixels.")
     if image_shape:
-        return _mosaic(ax, dict(enumerate(vectors[:n_vectors] for vectors in bases)), image_shape)
+        return mosaic(ax, dict(enumerate(vectors[:n_vectors] for vectors in bases)), image_shape)
     shares = np.array([(vectors**2).sum(axis=0) for vectors in bases])
     shown = np.sort(np.argsort(-shares.max(axis=0))[:_MOST_FEATURES])
     names = getattr(model_of(fitted), "feature_names_in_", np.arange(1, shares.shape[1] + 1))

@@ -1,4 +1,4 @@
-"""Pictures of a deep model: its reconstructions, its tree of clusters, and its losses."""
+"""Pictures of a deep model: its reconstructions, samples, tree of clusters and losses."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from fastsc._arrays import Array, Rows, to_dense
 from fastsc.apps.result import Result
-from fastsc.plot.clusters import stretched
+from fastsc.plot.clusters import mosaic, stretched
 from fastsc.plot.drawing import NothingToDraw, attribute, axes, colours, labels_of, model_of
 
 _IMAGES_IN_A_ROW = 10
@@ -47,7 +47,8 @@ def reconstructions(fitted: Any, X: Rows = None, *, n_images: int = 20, ax: Any 
     Where the rebuilt image has lost what tells the classes apart, the code is too small.
     """
     model = model_of(fitted)
-    attribute(fitted, "autoencoder_")
+    if not attribute(fitted, "autoencoder_").architecture.decodes or not model._decodes_codes:
+        raise NothingToDraw(f"{type(model).__name__} has no decoder for its codes.")
     X, labels = _rows(fitted, X), labels_of(fitted)
     clusters = np.unique(labels[labels >= 0])[:n_images]
     depths = np.linspace(0, 0.9, n_images // len(clusters))
@@ -71,6 +72,14 @@ def reconstructions(fitted: Any, X: Rows = None, *, n_images: int = 20, ax: Any 
     ax.set(xlim=(-0.5, min(len(rows), _IMAGES_IN_A_ROW) - 0.5), ylim=(y + 2.5 * height, -height))
     ax.set_axis_off()
     return ax
+
+
+def samples(fitted: Any, *, n_images: int = 10, ax: Any = None) -> Any:
+    """Draw a row of new images for each cluster of a generative model."""
+    model = model_of(fitted)
+    draw, shape = attribute(fitted, "sample"), attribute(fitted, "image_shape_")
+    clusters = range(min(model.n_clusters_, _MOST_LEAVES))
+    return mosaic(ax, {c: draw(n_images, c, random_state=c) for c in clusters}, shape)
 
 
 def tree(fitted: Any, X: Rows = None, *, ax: Any = None) -> Any:

@@ -88,6 +88,7 @@ _PICTURES = (
         networks.reconstructions,
         ("images",),
     ),
+    _Picture("Samples", "New images that the model drew.", networks.samples, ("images",)),
     _Picture("Tree", "Earlier splits are higher. Under each leaf is its size.", networks.tree),
     _Picture("Losses", "Each term of the loss, as training went on.", networks.losses),
 )
@@ -144,19 +145,17 @@ def _row_name(result: Result, row: int) -> str:
 
 def _clusters(result: Result) -> list[dict[str, Any]]:
     markers = result.markers(_MARKERS_EACH) if result.data.kind in _NAMED_FEATURES else None
-    scores = result.per_row().get("outlier_score", np.zeros(result.data.n_rows))
     found = []
     for label in np.flatnonzero(result.sizes)[:_MOST_CLUSTERS]:
-        members = np.flatnonzero(result.row_labels == label)
-        central = members[:0] if result.data.scene_shape else members[np.argsort(scores[members])]
+        central = result.typical(label, 0 if result.data.scene_shape else _EXAMPLES_EACH)
         own = [] if markers is None else markers[markers.cluster == label].itertuples()
         found.append(
             {
                 "label": label,
                 "colour": "#" + bytes((255 * colours(label)).astype(np.uint8)).hex(),
-                "size": len(members),
+                "size": result.sizes[label],
                 "markers": list(own),
-                "examples": [_row_name(result, row) for row in central[:_EXAMPLES_EACH]],
+                "examples": [_row_name(result, row) for row in central],
             }
         )
     return found

@@ -1,0 +1,1 @@
+"""Networks that learn from two augmentations of each row."""

@@ -1,0 +1,1 @@
+"""Networks whose codes are combinations of one another, and their kin."""

@@ -1,0 +1,1 @@
+"""Networks that can draw new samples of each cluster."""
