@@ -10,7 +10,6 @@ import argparse
 import contextlib
 import importlib
 import io
-import re
 import time
 import warnings
 from collections.abc import Iterator
@@ -21,6 +20,7 @@ import harness
 import numpy as np
 from families import Family, Method
 from fastsc.cli.methods import find_method
+from fastsc.metrics import accuracy
 
 PAGE = "catalogue.md"
 FACTS = ("method", "paper", "provenance", "time in n")
@@ -35,22 +35,21 @@ def all_families() -> dict[str, Family]:
 def published(name: str, family: Family) -> dict[str, dict[str, str]]:
     """Return the page's cells by method and column, adding the family's section if it is new."""
     path = harness.DOCS / PAGE
-    section = re.search(f"<!-- {name} -->(.*)<!-- /{name} -->", path.read_text(), re.DOTALL)
-    if section is None:
+    if f"<!-- {name} -->" not in path.read_text():
         with path.open("a") as page:
             page.write(f"\n## {family.title}\n\n<!-- {name} -->\n<!-- /{name} -->\n")
-        return {}
-    rows = [line[2:-2].split(" | ") for line in section[1].splitlines() if line.startswith("| ")]
-    return {row[0].strip("`"): dict(zip(rows[0], row, strict=True)) for row in rows[2:]}
+    rows = harness.published(PAGE, name)
+    return {row[0].strip("`"): dict(zip(rows[0], row, strict=True)) for row in rows[1:]}
 
 
-def measure(method: Method | None, family: Family, X: Any, y: Any) -> str:
+def measure(method: Method | None, family: Family, X: Any, y: Any, graph: Any = None) -> str:
     """Fit with each seed, and nothing but the number of clusters given. None is the baseline."""
     if method is None:
         model, X = family.baseline(X)
     else:
         model = find_method(method.name)(**method.parameters)
     scores, times = [], []
+    side = {"adjacency": graph} if method and graph is not None else {}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         for seed in range(family.seeds):
@@ -59,11 +58,14 @@ def measure(method: Method | None, family: Family, X: Any, y: Any) -> str:
                 **{key: given[key] for key in given.keys() & model.get_params().keys()}
             )
             start = time.perf_counter()
-            model.fit(X)
+            model.fit(X, **side)
             times.append(time.perf_counter() - start)
             scores.append(100 * family.score(model, y))
     spread = f" ± {np.std(scores):.1f}" * (family.seeds > 1)
-    return f"{np.mean(scores):.1f}{spread} ({np.mean(times):.2g} s){' †' * bool(caught)}"
+    cell = f"{np.mean(scores):.1f}{spread} ({np.mean(times):.2g} s){' †' * bool(caught)}"
+    if hasattr(model, "without_network"):
+        cell += f"; ridge {100 * accuracy(y, model.without_network(X)):.1f}"
+    return cell
 
 
 def table(family: Family, cells: dict[str, dict[str, str]]) -> Iterator[list[str]]:

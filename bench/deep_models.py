@@ -1,33 +1,64 @@
-"""Measure the deep models on whole data sets, and write the tables of docs/deep.md.
+"""Measure deep models on whole data sets, and write their tables in the docs.
 
-    python bench/deep_models.py [peer | DATA_SET ...]
+    python bench/deep_models.py [--device cuda] [peer | TABLE | DATA_SET ...]
 
 "peer" times IDEC beside ClustPy's. ClustPy imports torchvision, so it may need an environment of
 its own: name that one's interpreter in CLUSTPY_PYTHON.
 """
 
+import argparse
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import harness
 import numpy as np
+import torch
 from fastsc import deep
+from fastsc.metrics import accuracy
 from sklearn.metrics import normalized_mutual_info_score as nmi
 
-PAGE = "deep.md"
 SEEDS = range(3)
 EPOCHS = 50
-RUNS = {
-    "mnist_test": partial(deep.BRB, 10),
-    "gtsrb4": partial(deep.DEC, 4),
-    "stickfigures": partial(deep.ENRC, (3, 3)),
-    "usps": deep.DipDECK,
-}
+PAGES = {"autoencoders": "deep.md", "dscnet": "deep-subspaces.md", "learned": "deep-features.md"}
+
+
+class Case(NamedTuple):
+    table: str
+    data: str
+    call: str
+    make: Callable[..., Any]
+
+
+def usual(table: str, data: str, name: str, *n_clusters: Any) -> Case:
+    call = f"{name}({', '.join(map(str, n_clusters))})"
+    return Case(table, data, call, partial(getattr(deep, name), *n_clusters))
+
+
+def dscnet(data: str, preset: str, k: int) -> list[Case]:
+    make = partial(deep.DSCNet.preset, preset, k)
+    paper = Case("dscnet", data, f'DSCNet.preset("{preset}", {k})', make)
+    return [paper, usual("dscnet", data, "DSCNet", k)]
+
+
+CASES = [
+    usual("autoencoders", "mnist_test", "BRB", 10),
+    usual("autoencoders", "gtsrb4", "DEC", 4),
+    usual("autoencoders", "stickfigures", "ENRC", (3, 3)),
+    usual("autoencoders", "usps", "DipDECK"),
+    *dscnet("orl_32x32", "orl", 40),
+    *dscnet("coil20", "coil20", 20),
+    *dscnet("yaleb_32x32", "yale_b", 38),
+    usual("learned", "gtsrb4", "SCAN", 4),
+    usual("learned", "mnist_test", "SCAN", 10),
+    usual("learned", "mnist_test", "VaDE", 10),
+    usual("learned", "pendigits", "ClusterGAN", 10),
+]
 CLUSTPY = f"""
 import sys, time, numpy
 from clustpy.deep import IDEC
@@ -52,38 +83,42 @@ def peer() -> None:
     model = deep.IDEC(10, **same, patience=None, tol=0, device="cpu", random_state=0)
     ours, labels = harness.timed(lambda: model.fit_predict(X), 1)
     rows.append(["fastsc", f"{nmi(y, labels):.2f}", f"{ours:.0f}", f"{theirs / ours:.1f}"])
-    harness.publish(PAGE, "peer", ["IDEC", "NMI", "seconds", "times as fast"], rows)
+    harness.publish("deep.md", "peer", ["IDEC", "NMI", "seconds", "times as fast"], rows)
 
 
-def spread(values: Any) -> str:
-    return f"{np.mean(values):.2f} ± {np.std(values):.2f}"
+def scores(y: Any, models: list[Any], measure: Any, scale: float, digits: int) -> str:
+    """For each labelling in y, the mean and deviation of the best-matching clustering's score."""
+    found = [getattr(model, "labelings_", model.labels_[:, None]).T for model in models]
+    cells = []
+    for truth in y.reshape(len(y), -1).T:
+        values = [scale * max(measure(truth, labels) for labels in each) for each in found]
+        cells.append(f"{np.mean(values):.{digits}f} ± {np.std(values):.{digits}f}")
+    return " and ".join(cells)
 
 
-def row(name: str) -> list[str]:
-    X, y = harness.images(name)
-    times, scores, counts = [], [], []
-    for seed in SEEDS:
-        seconds, model = harness.timed(partial(RUNS[name](random_state=seed).fit, X), 1)
-        found = getattr(model, "labelings_", model.labels_[:, None]).T
-        scores.append(
-            [max(nmi(truth, each) for each in found) for truth in y.reshape(len(y), -1).T]
-        )
-        times.append(seconds)
-        counts.append(str(model.n_clusters_))
-    shown = " and ".join(map(spread, np.transpose(scores)))
-    return [name, f"`{type(model).__name__}`", shown, ", ".join(counts), f"{np.mean(times):.0f}"]
-
-
-def defaults(name: str) -> None:
-    """Measure one data set's row, and keep the others that the page holds."""
-    measured = row(name)
-    lines = (harness.DOCS / PAGE).read_text().splitlines()
-    held = [line[2:-2].split(" | ") for line in lines if line.startswith("| ")]
-    rows = {cells[0]: cells for cells in [*held, measured]}
-    header = ["data", "model", "NMI", "clusters found", "seconds"]
-    harness.publish(PAGE, "defaults", header, [rows[each] for each in RUNS if each in rows])
+def measure(case: Case, device: str) -> None:
+    """Measure one row, and keep the others that its table holds."""
+    X, y = harness.load(case.data, None) if case.data == "pendigits" else harness.images(case.data)
+    fits = (partial(case.make(random_state=seed, device=device).fit, X) for seed in SEEDS)
+    times, models = zip(*(harness.timed(fit, 1) for fit in fits), strict=True)
+    row = [case.data, f"`{case.call}`", scores(y, models, accuracy, 100, 1)]
+    row += [scores(y, models, nmi, 1, 2), ", ".join(str(model.n_clusters_) for model in models)]
+    header = ["data", "model", "accuracy %", "NMI", "clusters", "seconds"]
+    page, on_cpu = PAGES[case.table], device == "cpu"
+    table = case.table if on_cpu else f"{case.table}-gpu"
+    rows = {tuple(cells[:2]): cells for cells in harness.published(page, table)[1:]}
+    rows[tuple(row[:2])] = [*row, f"{np.mean(times):.0f}"]
+    machine = None if on_cpu else f"one {torch.cuda.get_device_name()}"
+    harness.publish(page, table, header, rows.values(), machine)
 
 
 if __name__ == "__main__":
-    for wanted in sys.argv[1:] or ["peer", *RUNS]:
-        peer() if wanted == "peer" else defaults(wanted)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("names", nargs="*", help="by default, all")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    given = parser.parse_args()
+    if "peer" in given.names or not (given.names or given.device != "cpu"):
+        peer()
+    for each in CASES:
+        if not given.names or {each.table, each.data} & set(given.names):
+            measure(each, given.device)

@@ -115,11 +115,24 @@ def hardware() -> str:
     return f"{_core.usable_cores()} cores of {model[1] if model else 'a processor'} ({vectors})"
 
 
-def publish(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def published(page: str, name: str) -> list[list[str]]:
+    """Return the header and the rows of the table that a page holds under that name."""
+    text = (DOCS / page).read_text().partition(f"<!-- {name} -->")[2]
+    lines = text.partition(f"<!-- /{name} -->")[0].splitlines()
+    return [x[2:-2].split(" | ") for x in lines if x.startswith("| ") and "| --- |" not in x]
+
+
+def publish(
+    page: str,
+    name: str,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    machine: str | None = None,
+) -> None:
     """Print a table, and put it between ``<!-- name -->`` and ``<!-- /name -->`` in a page."""
     lines = [header, ["---"] * len(header), *rows]
     table = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-    table += f"\n\nMeasured on {hardware()}."
+    table += f"\n\nMeasured on {machine or hardware()}."
     print(table, flush=True)
     before, start, rest = (DOCS / page).read_text().partition(f"<!-- {name} -->")
     _, end, after = rest.partition(f"<!-- /{name} -->")

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import fastsc
 import harness
 import numpy as np
-from scipy import sparse
+from scipy.sparse import issparse
 from sklearn.cluster import KMeans
 
-Loader = Callable[[], tuple[Any, Any]]
+Loader = Callable[[], tuple[Any, ...]]
 
 
 def rows(name: str, cap: int | None = 3000, classes: int | None = None) -> Loader:
@@ -27,8 +27,8 @@ def rows(name: str, cap: int | None = 3000, classes: int | None = None) -> Loade
 def kmeans_baseline(X: Any) -> tuple[Any, Any]:
     """Return scikit-learn's k-means and its input: the rows, with any views side by side."""
     if isinstance(X, list):
-        X = np.hstack([view.toarray() if sparse.issparse(view) else view for view in X])
-    return KMeans(n_init=10), X
+        X = np.hstack([view.toarray() if issparse(view) else view for view in X])
+    return KMeans(n_init=10), X.reshape(len(X), -1) if X.ndim > 2 else X
 
 
 def accuracy(model: Any, y: Any) -> float:
@@ -51,7 +51,7 @@ class Method:
 
 @dataclass(frozen=True)
 class Family:
-    """A table of the catalogue. `sets` maps each column's heading to a loader of X and y."""
+    """A table of the catalogue. `sets` maps each heading to a loader of X, y and any graph."""
 
     title: str
     sets: Mapping[str, Loader]

@@ -1,6 +1,6 @@
 import harness
 
-from families import Family, Method, kmeans_baseline, rows
+from families import Family, Method, rows
 
 FAMILY = Family(
     "Deep: autoencoders and the hybrid",
@@ -21,6 +21,5 @@ FAMILY = Family(
         Method("ACeDeC", "Miklautz et al. 2021", "known", "n"),
         Method("HybridSC", "fastsc's own", "reconstructed", "n log n"),
     ],
-    baseline=lambda X: kmeans_baseline(X.reshape(len(X), -1)),
     seeds=3,
 )
