@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 from scipy.special import entr
 
 from fastsc._arrays import Array, Rows
@@ -13,6 +14,13 @@ from fastsc.blocks import gram
 def indicators(labels: Array, k: int | None = None) -> Array:
     """Return the rows-by-clusters matrix of zeros and ones."""
     return np.eye(labels.max() + 1 if k is None else k, dtype=np.float32)[labels]
+
+
+def matching_names(labels: Array, reference: Array, k: int) -> Array:
+    """Return a new number for each of `k` clusters, so that most rows agree with `reference`."""
+    shared = np.zeros((k, k))
+    np.add.at(shared, (labels, reference), 1)
+    return linear_sum_assignment(shared, maximize=True)[1]
 
 
 def balance(labels: Array, k: int) -> float:

@@ -46,7 +46,7 @@ class BRB(IDEC):
     def _pretraining_loss(self, run: Run, rows: Tensor) -> Terms:
         if self.pretraining == "reconstruction":
             return super()._pretraining_loss(run, rows)
-        first, second = run.network.encode(self._variants(run, run.X[rows.repeat(2)])).chunk(2)
+        first, second = self._twins(run, rows).chunk(2)
         return {"contrast": losses.contrast(first, second)}
 
     def _loss(self, run: Run, rows: Tensor) -> Terms:

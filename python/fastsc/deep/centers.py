@@ -10,6 +10,7 @@ from torch import Tensor
 
 from fastsc import SubspaceClustering
 from fastsc._arrays import Array
+from fastsc.auto.partitions import indicators
 from fastsc.blocks.centers import kmeans, nearest_centers
 from fastsc.deep.autoencoder import AutoencoderClustering
 from fastsc.deep.hardware import to_numpy
@@ -36,7 +37,7 @@ def first_clusters(run: Run, codes: Array, n_clusters: int) -> tuple[Array, Arra
         labels = (
             model.fit_predict(codes) if np.ptp(codes, axis=0).any() else np.zeros(len(codes), int)
         )
-    members = np.eye(n_clusters, dtype=codes.dtype)[labels]
+    members = indicators(labels, n_clusters)
     return labels, members.T @ codes / members.sum(axis=0).clip(min=1)[:, None]
 
 

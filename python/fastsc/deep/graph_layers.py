@@ -1,10 +1,12 @@
 """Layers that mix each node's features with its neighbours'. `edges` has the shape (2, m)."""
 
 import torch
+from scipy import sparse
 from torch import Tensor, nn
 
-from fastsc._arrays import Rows
+from fastsc._arrays import Csr, Rows, as_rows
 from fastsc.blocks.laplacians import normalized_adjacency
+from fastsc.deep.hardware import to_numpy
 
 
 def graph_filter(adjacency: Rows, device: torch.device) -> tuple[Tensor, Tensor]:
@@ -29,6 +31,12 @@ def sparse_tensors(matrix: Rows, device: torch.device) -> tuple[Tensor, Tensor]:
     entries = matrix.tocsr().tocoo()
     edges = torch.stack([torch.tensor(ends, dtype=torch.int64) for ends in entries.coords])
     return edges.to(device), torch.tensor(entries.data, dtype=torch.float32, device=device)
+
+
+def sparse_matrix(edges: Tensor, weights: Tensor, n_nodes: int) -> Csr:
+    """Undo `sparse_tensors`."""
+    entries = to_numpy(weights), tuple(to_numpy(edges))
+    return as_rows(sparse.csr_array(entries, shape=(n_nodes, n_nodes)))
 
 
 def propagate(features: Tensor, edges: Tensor, weights: Tensor) -> Tensor:

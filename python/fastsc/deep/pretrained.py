@@ -296,6 +296,10 @@ class Pretrained(DeepEstimator):
     def _encode(self, run: Run, batch: Tensor) -> Tensor:
         return run.network.encode(batch)
 
+    def _twins(self, run: Run, rows: Tensor) -> Tensor:
+        """Return the codes of one variant of the rows, and under them those of another."""
+        return self._encode(run, self._variants(run, run.X.index_select(0, rows.repeat(2))))
+
     def _autoencode(self, run: Run, rows: Tensor) -> tuple[Tensor, Tensor]:
         """Return a batch's codes after augmentation, and the error in rebuilding the originals."""
         batch = run.X.index_select(0, rows)

@@ -2,9 +2,9 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linear_sum_assignment
 
 from fastsc._arrays import Array, Rows, as_rows
+from fastsc.auto.partitions import matching_names
 from fastsc.blocks.products import matmul
 
 _STEPS, _DECAY = 200, 0.99
@@ -14,9 +14,7 @@ _CLUSTER_VOTE = 0.5
 
 def _match(labels: Array, known: Array, n_clusters: int) -> Array:
     """Renumber the clusters so that as many known rows as can be are in that of their class."""
-    votes = np.zeros((n_clusters, n_clusters))
-    np.add.at(votes, (labels[known >= 0], known[known >= 0]), 1)
-    return linear_sum_assignment(votes, maximize=True)[1][labels]
+    return matching_names(labels[known >= 0], known[known >= 0], n_clusters)[labels]
 
 
 def _shares(labels: Array, n_clusters: int) -> Array:

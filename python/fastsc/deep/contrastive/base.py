@@ -55,10 +55,6 @@ class Contrastive(HeadClustering):
         size = architecture.code_size
         return {"projector": layers.with_batch_norm(layers.mlp((size, 2 * size, _PROJECTED)))}
 
-    def _twins(self, run: Run, rows: Tensor) -> Tensor:
-        """Return the codes of one augmentation of the rows, and under them those of another."""
-        return run.network.encode(self._variants(run, run.X.index_select(0, rows.repeat(2))))
-
     def _contrast(self, run: Run, twins: Tensor) -> Terms:
         first, second = run.network.heads.projector(twins).chunk(2)
         return {"contrast": losses.contrast(first, second, self.temperature)}

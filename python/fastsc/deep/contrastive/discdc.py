@@ -8,6 +8,7 @@ from scipy import linalg
 from torch import Tensor
 
 from fastsc._arrays import Array
+from fastsc.auto.partitions import indicators
 from fastsc.blocks.centers import kmeans, nearest_centers
 from fastsc.deep import losses
 from fastsc.deep.centers import CenterClustering, kmeans_centers, set_code_scale
@@ -44,10 +45,9 @@ class DiscDC(CenterClustering):
     clustering_weight: NonNegative = 1.0
 
     def _twin_terms(self, run: Run, rows: Tensor) -> tuple[Tensor, Terms]:
-        batch = run.X[rows]
-        first, second = run.network.encode(self._variants(run, batch.repeat(2, 1))).chunk(2)
+        first, second = self._twins(run, rows).chunk(2)
         return first, {
-            "reconstruction": losses.reconstruction(run.network.decode(first), batch),
+            "reconstruction": losses.reconstruction(run.network.decode(first), run.X[rows]),
             "contrast": self.contrast_weight * losses.contrast(first, second, self.temperature),
         }
 
@@ -75,7 +75,7 @@ class DiscDC(CenterClustering):
         run.state.update(
             centers=run.tensor(centers),
             projection=run.tensor(directions / np.linalg.norm(directions, axis=0)),
-            members=run.tensor(np.eye(k)[labels] * sure[:, None]),
+            members=run.tensor(indicators(labels, k) * sure[:, None]),
         )
 
     def _loss(self, run: Run, rows: Tensor) -> Terms:

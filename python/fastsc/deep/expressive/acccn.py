@@ -4,17 +4,16 @@ from dataclasses import field
 
 import numpy as np
 import torch
-from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from fastsc._arrays import Array, Csr, as_rows
+from fastsc._arrays import Array, Csr
 from fastsc.blocks.affinity import symmetrize
 from fastsc.blocks.neighbors import nearest_neighbors
 from fastsc.blocks.spectral import cut_graph, graph_spectrum
 from fastsc.deep import losses
 from fastsc.deep.centers import set_code_scale
-from fastsc.deep.graph_layers import some_neighbors, sparse_tensors
+from fastsc.deep.graph_layers import some_neighbors, sparse_matrix, sparse_tensors
 from fastsc.deep.hardware import to_numpy
 from fastsc.deep.loop import Run, Terms
 from fastsc.deep.pretrained import Pretrained, finite_codes
@@ -63,8 +62,8 @@ class ACCCN(Pretrained):
         return S
 
     def _graph(self, run: Run) -> Csr:
-        edges, weights = map(to_numpy, run.state["graph"])
-        return symmetrize(as_rows(sparse.csr_array((weights, tuple(edges)), (len(run.X),) * 2)))
+        edges, weights = run.state["graph"]
+        return symmetrize(sparse_matrix(edges, weights, len(run.X)))
 
     def _loss(self, run: Run, rows: Tensor) -> Terms:
         partners = some_neighbors(run.state["graph"], rows, run.uniform(len(rows)))

@@ -3,19 +3,17 @@
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
-import numpy as np
 import torch
-from scipy import sparse
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fastsc._arrays import Array, Rows, as_rows
+from fastsc._arrays import Array, Rows
+from fastsc.auto.partitions import matching_names
 from fastsc.blocks.coders import elastic_net_codes
 from fastsc.blocks.products import gram
 from fastsc.deep import losses
 from fastsc.deep.expressive.base import ExpressiveNetwork, Step
-from fastsc.deep.graph_layers import propagate, sparse_tensors
+from fastsc.deep.graph_layers import propagate, sparse_matrix, sparse_tensors
 from fastsc.deep.hardware import to_numpy
 from fastsc.deep.loop import Run, Terms
 from fastsc.pipeline.parameters import Count, NonNegative
@@ -50,8 +48,8 @@ class SparseCoefficients(ExpressiveNetwork):
     def _matrix(self, run: Run) -> Rows:
         if not self._l1_ratio:
             return super()._matrix(run)
-        edges, values = map(to_numpy, run.state["C"])
-        return as_rows(sparse.csr_array((values, tuple(edges)), shape=(len(run.X),) * 2))
+        edges, values = run.state["C"]
+        return sparse_matrix(edges, values, len(run.X))
 
 
 class TrainedCoefficients(ExpressiveNetwork):
@@ -144,18 +142,11 @@ class SelfSupervised(TrainedCoefficients):
     def _end_epoch(self, run: Run) -> None:
         if run.epoch % _STEPS_BETWEEN_LABELS == 0:
             last = to_numpy(run.state["labels"])
-            new = renamed(self._present_labels(run), last, self.n_clusters)
-            run.state["labels"] = run.tensor(new[0], torch.int64)
+            new = self._present_labels(run)
+            names = matching_names(new, last, self.n_clusters)
+            run.state["labels"] = run.tensor(names[new], torch.int64)
 
     def _label_terms(self, run: Run, logits: Iterable[Tensor], C: Tensor) -> Terms:
         labels = run.state["labels"]
         errors = torch.stack([functional.cross_entropy(each, labels) for each in logits])
         return {"labels": self.label_weight * (errors.mean() + losses.crossing(C, labels))}
-
-
-def renamed(labels: Array, earlier: Array, n_clusters: int) -> tuple[Array, Array]:
-    """Return labels under the names that agree most with `earlier`, and each label's new name."""
-    shared = np.zeros((n_clusters, n_clusters))
-    np.add.at(shared, (labels, earlier), 1)
-    names = linear_sum_assignment(shared, maximize=True)[1]
-    return names[labels], names

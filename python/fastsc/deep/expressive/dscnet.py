@@ -174,7 +174,7 @@ class S3CE(MESCNet):
     _design: ClassVar[Mapping[str, Any]] = {"decodes": False}
 
     def _pretraining_loss(self, run: Run, rows: Tensor) -> Terms:
-        first, second = self._encode(run, self._variants(run, run.X[rows.repeat(2)])).chunk(2)
+        first, second = self._twins(run, rows).chunk(2)
         return {"contrast": losses.contrast(first, second, self.temperature)}
 
     def _terms(self, run: Run, step: Step) -> Terms:

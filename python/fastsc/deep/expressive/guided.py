@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fastsc._arrays import Array
+from fastsc.auto.partitions import indicators
 from fastsc.deep import losses
 from fastsc.deep.expressive.base import ExpressiveNetwork, Step
 from fastsc.deep.expressive.coefficients import TrainedCoefficients
@@ -149,7 +150,7 @@ class PSSC(TrainedCoefficients):
 
     def _start(self, run: Run) -> None:
         super()._start(run)
-        members = run.tensor(np.eye(self.n_clusters)[self._present_labels(run)])
+        members = run.tensor(indicators(self._present_labels(run), self.n_clusters))
         centers = functional.normalize(members.T @ run.tensor(self._present_codes(run)))
         run.network.heads.classifier.weight.data.copy_(_HEAD_SHARPNESS * centers)
 

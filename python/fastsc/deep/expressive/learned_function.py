@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from fastsc._arrays import Array, Csr
 from fastsc._runtime import draw_seed, execution
+from fastsc.auto.partitions import matching_names
 from fastsc.blocks.affinity import symmetrize
 from fastsc.blocks.centers import kmeans, nearest_centers
 from fastsc.blocks.neighbors import Metric, nearest_neighbors
@@ -21,7 +22,6 @@ from fastsc.blocks.spectral import cut_graph
 from fastsc.deep import layers
 from fastsc.deep.augment import Augmentation
 from fastsc.deep.autoencoder import AutoencoderClustering
-from fastsc.deep.expressive.coefficients import renamed
 from fastsc.deep.hardware import to_numpy, torch_threads
 from fastsc.deep.inputs import ScalingKind
 from fastsc.deep.loop import Run, Stage, Terms
@@ -263,7 +263,9 @@ class MiniBatchDSC(_LearnedFunction):
             self._keep(network, self.autoencoder_.scaling)
             codes = finite_codes(run)
             labels = self._cut(run, codes, kept)
-        self.cluster_names_ = renamed(labels, earlier[kept], self.n_clusters)[1].astype(np.int32)
+        self.cluster_names_ = matching_names(labels, earlier[kept], self.n_clusters).astype(
+            np.int32
+        )
         self.embedding_ = codes[-len(rows) :]
         self.labels_ = self._assign(self.embedding_)
 
