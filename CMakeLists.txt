@@ -4,7 +4,7 @@ project(fastsc VERSION 0.1.0 LANGUAGES CXX)
 option(FASTSC_BUILD_PYTHON "Build the Python extension module" OFF)
 option(FASTSC_BUILD_TESTS "Build the C++ unit tests" OFF)
 option(FASTSC_BUILD_BENCHMARKS "Build the microbenchmarks (needs Google Benchmark)" OFF)
-option(FASTSC_USE_OPENMP "Use threads, if the compiler has OpenMP" ON)
+option(FASTSC_USE_OPENMP "Take threads from OpenMP, if the compiler has it" ON)
 option(FASTSC_USE_SYSTEM_LAPACK "Use the system's BLAS and LAPACK, if there is one" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -9,9 +9,10 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CMAKE_GENERATOR := Ninja
 
 CORE := CMakeLists.txt $(shell find cpp -type f -not -path '*/third_party/*')
+EVERYTHING := $(VENV)/.fastsc $(VENV)/.extras $(VENV)/.group-torch
 OWN_CPP := $(shell find cpp tests bench examples -name '*.[ch]pp' -not -path '*/third_party/*')
 
-.PHONY: demo test test-cpp test-python lint microbench clean
+.PHONY: demo test test-cpp test-python test-sanitized test-install dist docs lint microbench clean
 .NOTPARALLEL:
 
 demo: $(VENV)/.fastsc
@@ -19,17 +20,40 @@ demo: $(VENV)/.fastsc
 
 test: test-cpp test-python
 
-test-python: $(VENV)/.fastsc $(VENV)/.extras $(VENV)/.group-torch $(VENV)/.group-test
-	$(VENV)/bin/pytest -q
+# The tests are small, so a process for each core does more than threads would.
+test-python: $(EVERYTHING) $(VENV)/.group-test
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -q -n $(JOBS) --dist worksteal
 
-# The unit tests, then an outside project built against the installed library.
-test-cpp: $(VENV)/.group-build
-	$(VENV)/bin/cmake -B build/cpp -DFASTSC_BUILD_TESTS=ON
-	$(VENV)/bin/cmake --build build/cpp
-	$(VENV)/bin/ctest --test-dir build/cpp --output-on-failure
+# The unit tests, then an outside project built against the installed library. They reuse the
+# objects that were compiled for the Python module.
+test-cpp: $(VENV)/.fastsc
+	$(VENV)/bin/cmake -B build/python -DFASTSC_BUILD_TESTS=ON
+	$(VENV)/bin/cmake --build build/python
+	$(VENV)/bin/ctest --test-dir build/python --parallel $(JOBS) --output-on-failure
+
+# With Eigen's assertions too, and on the paths that the usual build leaves out.
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+test-sanitized: $(VENV)/.group-build
+	$(VENV)/bin/cmake -B build/sanitized -DFASTSC_BUILD_TESTS=ON -DFASTSC_USE_OPENMP=OFF \
+		-DFASTSC_USE_SYSTEM_LAPACK=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS='-g1 $(SANITIZERS)'
+	$(VENV)/bin/cmake --build build/sanitized
+	$(VENV)/bin/ctest --test-dir build/sanitized --parallel $(JOBS) --output-on-failure -R '^test_'
+
+# The sdist, and a wheel that is built from it and carries its own OpenMP. For Linux.
+dist: $(VENV)/.group-dist
+	rm -rf dist build/unrepaired
+	$(VENV)/bin/python -m build --outdir build/unrepaired
+	$(VENV)/bin/auditwheel repair --wheel-dir dist build/unrepaired/*.whl
+	cp build/unrepaired/*.tar.gz dist
+
+test-install: dist
+	PYTHON=$(PYTHON) tests/install.sh dist/*.whl dist/*.tar.gz git+file://$(CURDIR)
+
+docs: $(EVERYTHING) $(VENV)/.group-docs
+	$(VENV)/bin/sphinx-build --quiet --fail-on-warning docs build/docs
 
 # clang-tidy reads each file's flags from a configuration with every part on.
-lint: $(VENV)/.fastsc $(VENV)/.extras $(VENV)/.group-torch $(VENV)/.group-lint
+lint: $(EVERYTHING) $(VENV)/.group-lint
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
@@ -45,7 +69,7 @@ microbench: $(VENV)/.group-build
 	build/microbench/bench/micro/fastsc_microbench $(ARGS)
 
 clean:
-	rm -rf $(VENV) build
+	rm -rf $(VENV) build dist
 
 $(VENV)/.pip:
 	$(PYTHON) -m venv $(VENV)

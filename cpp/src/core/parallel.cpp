@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <exception>
@@ -5,6 +6,9 @@
 #include <fstream>
 #include <limits>
 #include <stdexcept>
+#include <system_error>
+#include <thread>
+#include <vector>
 
 #include "linalg/blas_threads.hpp"
 
@@ -41,7 +45,7 @@ bool in_forked_child = false;
 struct TeamFailed : std::exception {};
 
 /// The container's CPU limit in cores, from cgroup v2 or v1. No limit reads as "max" or -1.
-[[maybe_unused]] int cpu_quota() {
+int cpu_quota() {
   double quota = 0;
   double period = 0;
   if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
@@ -50,6 +54,24 @@ struct TeamFailed : std::exception {};
   }
   if (quota <= 0 || period <= 0) return std::numeric_limits<int>::max();
   return static_cast<int>(std::ceil(quota / period));
+}
+
+/// Runs `work`, which does not throw, on this thread and on up to `threads - 1` others.
+void run_team(int threads, const std::function<void()>& work) {
+#ifdef _OPENMP
+  // The team keeps its size even for few tasks: OpenMP ends and restarts threads when it changes.
+#pragma omp parallel num_threads(threads)
+  work();
+#else
+  std::vector<std::thread> others;
+  others.reserve(threads);
+  try {
+    while (std::ssize(others) + 1 < threads) others.emplace_back(work);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
+  }
+  work();
+  for (std::thread& other : others) other.join();
+#endif
 }
 
 }  // namespace
@@ -78,11 +100,12 @@ Stage::~Stage() {
 }
 
 int usable_cores() {
-#ifdef _OPENMP
   static const int quota = cpu_quota();
+#ifdef _OPENMP
   return std::min({omp_get_max_threads(), omp_get_num_procs(), quota});
 #else
-  return 1;
+  static const int cores = static_cast<int>(std::thread::hardware_concurrency());
+  return std::clamp(cores, 1, quota);
 #endif
 }
 
@@ -115,11 +138,7 @@ void parallel_for(Index tasks, const std::function<void(Index, int)>& body) {
   std::atomic<int> next_worker = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr failure;
-  // The team keeps its size even for few tasks: OpenMP ends and restarts threads when it changes.
-#ifdef _OPENMP
-#pragma omp parallel num_threads(threads)
-#endif
-  {
+  run_team(threads, [&] {
     const int worker = next_worker++;
     state.team_failed = &failed;
     try {
@@ -131,7 +150,7 @@ void parallel_for(Index tasks, const std::function<void(Index, int)>& body) {
       if (!failed.exchange(true)) failure = std::current_exception();
     }
     state.team_failed = nullptr;
-  }
+  });
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -7,7 +7,7 @@ namespace fastsc {
 class SerialBlas {
  public:
   SerialBlas();
-  ~SerialBlas();
+  ~SerialBlas();  // NOLINT(performance-trivially-destructible): not with OpenBLAS.
   SerialBlas(const SerialBlas&) = delete;
   SerialBlas& operator=(const SerialBlas&) = delete;
 };
