@@ -29,7 +29,9 @@ PCA_RANKS = (5, 10, 20, 40, 80)
 def plain_step_seconds(model: Any, images: Any) -> float:
     """Time the paper's step in plain PyTorch: the same layers, and a dense C trained by Adam."""
     encoder, decoder = model.autoencoder_.architecture.modules()
-    decoder[0] = torch.nn.Unflatten(1, decoder[0].unflattened_size)
+    encoder[1], decoder[0] = torch.nn.Flatten(), torch.nn.Unflatten(1, decoder[0].unflattened_size)
+    for layer in (*encoder[0][::2], *decoder[1][::2]):
+        layer.__class__ = type(layer).__base__  # PyTorch's own convolution, with the same weights.
     X = torch.tensor(images[:, None] / images.max())
     C = torch.full((len(X), len(X)), 1e-4, requires_grad=True)
     optimizer = torch.optim.Adam([*encoder.parameters(), *decoder.parameters(), C], 1e-3)

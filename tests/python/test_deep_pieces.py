@@ -8,6 +8,7 @@ import pytest
 import torch
 from fastsc.deep import augment, graph_layers, layers, losses
 from fastsc.deep.dip import dips
+from fastsc.deep.expressive.ridge_step import express
 from fastsc.deep.reachability import Connectivity, reachability_linkage, stable_clusters
 from fastsc.deep.resnet import resnet18
 from fastsc.deep.tree import ClusterTree
@@ -186,3 +187,33 @@ def test_directions_are_unit_rows_whose_gradient_matches_finite_differences(n_vi
     assert_allclose(U.norm(dim=1), 1)
     assert_allclose(losses.unexplained(U, U.flip(0)), losses.self_expression(U, U.flip(0)))
     assert torch.autograd.gradcheck(lambda Z: losses.directions(Z, n_views), Z)
+
+
+@pytest.mark.parametrize(("shape", "kernel"), [((1, 8, 8), 3), ((3, 7, 10), 5), ((2, 6, 5), 1)])
+def test_banded_convolutions_are_pytorchs(shape, kernel):
+    down, up, _ = layers.conv_pair(shape, (3, 5), (kernel, 3))
+    network = torch.nn.Sequential(down, up).double()
+    images = torch.randn(300, *shape, generator=torch.Generator().manual_seed(0)).double()
+    results = []
+    for banded in (True, False):
+        rebuilt = network.train(banded)(images)
+        results.append(
+            [rebuilt, *torch.autograd.grad(rebuilt.square().sum(), network.parameters())]
+        )
+    torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize(("rank", "width"), [(3, 7), (10, 20)])
+def test_the_ridge_step_has_autograds_gradient(rank, width):
+    generator = torch.Generator().manual_seed(0)
+    Z, B = (torch.randn(12, size, generator=generator).double() for size in (width, rank))
+    centred = Z.requires_grad_() - Z.mean(dim=0)
+    U = torch.nn.functional.normalize(centred)
+    errors = B @ B.T @ U - U
+    plain = U, errors.square().sum() / 12, Z + centred.detach().norm(dim=1, keepdim=True) * errors
+    for used in ([0, 1, 2], [1], [2]):
+        slopes = [
+            torch.autograd.grad(sum(parts[i].sin().sum() for i in used), Z, retain_graph=True)
+            for parts in (plain, express(Z, B))
+        ]
+        torch.testing.assert_close(*slopes)

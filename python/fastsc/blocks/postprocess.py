@@ -14,6 +14,15 @@ from fastsc.linalg import Factored, truncated_svd
 # Smaller links change nothing, and computing them would take the slow path of denormal numbers.
 _NEGLIGIBLE = 1e-20
 _TILE = 256
+_LEAST_KEPT = 4  # With fewer entries a row, the graph falls into pairs.
+
+
+def raise_to(W: Array, power: float) -> Array:
+    """``max(W, 0) ** power``, in place. NumPy vectorises `log` and `exp`, but seldom `power`."""
+    np.maximum(W, max(_NEGLIGIBLE ** (1 / power), _NEGLIGIBLE), out=W)
+    np.log(W, out=W)
+    W *= power
+    return np.exp(W, out=W)
 
 
 def _drop_light_entries(C: Array, mass: float) -> None:
@@ -23,6 +32,7 @@ def _drop_light_entries(C: Array, mass: float) -> None:
         rising = np.sort(sizes)
         sums = rising.cumsum(axis=1)
         dropped = np.argmax(sums > (1 - mass) * sums[:, -1:], axis=1, keepdims=True)
+        dropped = dropped.clip(max=max(len(C) - _LEAST_KEPT, 0))
         rows *= sizes >= np.take_along_axis(rising, dropped, axis=1)
 
 
@@ -45,7 +55,8 @@ def subspace_affinity(C: Any, rank: int, *, mass: float = 1.0, power: float = 4.
         The factor is ``U sqrt(S)``, from this many singular pairs of ``C + C.T``. The papers take
         one more than the sum of the subspaces' dimensions.
     mass : float
-        The share of each code's l1 norm that is kept first. Lower it to drop weak links.
+        The share of each code's l1 norm that is kept first, in at least four entries. Lower it to
+        drop weak links.
     power : float
         Raise it to weaken the links between close subspaces.
     """
@@ -60,5 +71,4 @@ def subspace_affinity(C: Any, rank: int, *, mass: float = 1.0, power: float = 4.
     del C
     W = gram(normalize_rows(U * np.sqrt(s)))
     np.fill_diagonal(W, 0)  # Under a high power, a row linked to itself would be a cluster.
-    np.maximum(W, _NEGLIGIBLE ** (1 / power), out=W)
-    return np.power(W, power, out=W)
+    return raise_to(W, power)

@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+__all__ = ["Blur", "ColorJitter", "Compose", "Cutout", "Grey", "Noise", "Warp"]
+
 Augmentation: TypeAlias = Callable[[Tensor, torch.Generator], Tensor]
 
 _LUMA = (0.299, 0.587, 0.114)

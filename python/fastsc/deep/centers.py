@@ -27,6 +27,15 @@ def kmeans_centers(run: Run, codes: Array, n_clusters: int) -> Tensor:
     return torch.tensor(centers, device=run.X.device)
 
 
+def nearest_share(distances: Array, labels: Array, share: float) -> Array:
+    """Mark that share of each cluster's rows which have the least distances."""
+    near = np.zeros(len(labels), bool)
+    for label in np.unique(labels):
+        own = labels == label
+        near[own] = distances[own] <= np.quantile(distances[own], share)
+    return near
+
+
 def first_clusters(run: Run, codes: Array, n_clusters: int) -> tuple[Array, Array]:
     """Return the labels that `SubspaceClustering` gives the codes, and each cluster's mean.
 

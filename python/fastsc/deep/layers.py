@@ -8,9 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_CONVOLUTIONS = {1: nn.Conv1d, 2: nn.Conv2d, 3: nn.Conv3d}
-_TRANSPOSED: dict[int, Any] = {1: nn.ConvTranspose1d, 2: nn.ConvTranspose2d, 3: nn.ConvTranspose3d}
-_WEIGHTED = (nn.Linear, *_CONVOLUTIONS.values(), *_TRANSPOSED.values())
+from fastsc.deep.banded import Doubling, Halving
+
+_CONVOLUTIONS = {1: nn.Conv1d, 2: Halving, 3: nn.Conv3d}
+_TRANSPOSED: dict[int, Any] = {1: nn.ConvTranspose1d, 2: Doubling, 3: nn.ConvTranspose3d}
+_WEIGHTED = (nn.Linear, nn.modules.conv._ConvNd)
 
 
 def _relu() -> nn.Module:
@@ -45,10 +47,11 @@ def conv_pair(
     depth, *sizes = shape
     for width, kernel in zip(channels, kernels or [3] * len(channels), strict=True):
         lost = tuple(1 - size % 2 for size in sizes)  # Halving forgets whether a size was even.
-        down += [_CONVOLUTIONS[len(sizes)](depth, width, kernel, 2, kernel // 2), _relu()]
+        down += [_CONVOLUTIONS[len(sizes)](depth, width, kernel, 2, kernel // 2), nn.ReLU()]
         up.insert(0, _TRANSPOSED[len(sizes)](width, depth, kernel, 2, kernel // 2, lost))
         depth, sizes = width, [(size + 1) // 2 for size in sizes]
-    return nn.Sequential(*down), _joined(up, _relu), (depth, *sizes)
+    # The maps may be views, which autograd would copy for a rectifier that worked in place.
+    return nn.Sequential(*down), _joined(up, nn.ReLU), (depth, *sizes)
 
 
 class _Maps(nn.Unflatten):
@@ -57,6 +60,19 @@ class _Maps(nn.Unflatten):
     def forward(self, codes: Tensor) -> Tensor:
         maps = super().forward(codes)
         return maps.contiguous(memory_format=torch.channels_last) if maps.ndim == 4 else maps
+
+
+class _AsCode(nn.Module):
+    def forward(self, maps: Tensor) -> Tensor:
+        return as_rows(maps)
+
+
+class _FromCode(nn.Unflatten):
+    """Undoes `_AsCode`. With the channels last, neither has to copy the maps."""
+
+    def forward(self, codes: Tensor) -> Tensor:
+        _, *sizes = self.unflattened_size
+        return as_images(codes, sizes) if len(sizes) == 2 else super().forward(codes)
 
 
 def conv_autoencoder(
@@ -71,7 +87,7 @@ def conv_autoencoder(
     """
     down, up, maps = conv_pair(shape, channels, kernels)
     if code_size is None:
-        return nn.Sequential(down, nn.Flatten()), nn.Sequential(_Maps(1, maps), up)
+        return nn.Sequential(down, _AsCode()), nn.Sequential(_FromCode(1, maps), up)
     width = math.prod(maps)
     return (
         nn.Sequential(down, nn.Flatten(), nn.Linear(width, code_size)),

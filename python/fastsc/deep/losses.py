@@ -69,6 +69,11 @@ def smoothness(Z: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
     return weights @ (Z[edges[0]] - Z[edges[1]]).square().sum(dim=1) / 2
 
 
+def neighbor_gaps(Z: Tensor, partners: Tensor, mean: Tensor) -> Tensor:
+    """Return the squared distances from codes to their partners, as a share of those by chance."""
+    return self_expression(Z - mean, partners - mean) / 2
+
+
 def edge_likelihood(Z: Tensor, edges: Tensor) -> Tensor:
     """Return ``-sum(log sigmoid(z_i . z_j))`` over `edges`, of shape (2, m)."""
     return -functional.logsigmoid((Z[edges[0]] * Z[edges[1]]).sum(dim=1)).sum()
@@ -81,22 +86,33 @@ def directions(Z: Tensor, n_views: int = 1) -> Tensor:
     return unit if n_views == 1 else unit * n_views**-0.5
 
 
+def centred_unit(Z: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the centred codes at unit length, and the lengths that they had."""
+    U = Z - Z.mean(dim=0)
+    lengths = torch.linalg.vector_norm(U, dim=-1, keepdim=True).clamp(min=1e-12)
+    return U.div_(lengths), lengths
+
+
+def through_centred_unit(
+    slope: Tensor, U: Tensor, lengths: Tensor, out: Tensor | None = None
+) -> Tensor:
+    """Return the gradient in Z, from that in U."""
+    along = torch.einsum("...d,...d->...", U, slope)[..., None]
+    across = torch.addcmul(slope, U, along, value=-1, out=out).div_(lengths)
+    return across.sub_(across.mean(dim=0))
+
+
 class _CentredUnit(torch.autograd.Function):
     """Codes are wide, and autograd would pass over them a dozen times for this gradient."""
 
     @staticmethod
     def forward(context: Any, Z: Tensor) -> Tensor:
-        U = Z - Z.mean(dim=0)
-        gains = torch.linalg.vector_norm(U, dim=-1, keepdim=True).clamp(min=1e-12).reciprocal()
-        context.save_for_backward(U.mul_(gains), gains)
-        return U
+        context.save_for_backward(*(found := centred_unit(Z)))
+        return found[0]
 
     @staticmethod
     def backward(context: Any, *slopes: Tensor) -> Tensor:
-        (U, gains), (slope,) = context.saved_tensors, slopes
-        along = torch.linalg.vecdot(U, slope)[..., None]
-        across = torch.addcmul(slope, U, along, value=-1).mul_(gains)
-        return across.sub_(across.mean(dim=0))
+        return through_centred_unit(slopes[0], *context.saved_tensors)
 
 
 def residuals(Z: Tensor, bases: Tensor) -> Tensor:

@@ -110,11 +110,13 @@ class Autoencoder(nn.Module):
 
     def encode(self, rows: Tensor) -> Tensor:
         """Return the rows' codes."""
-        return self._run(self.encoder, self.architecture.present(rows)).flatten(1) * self.code_gain
+        codes = self._run(self.encoder, self.architecture.present(rows)).flatten(1)
+        return codes if self._skips_gain() else codes * self.code_gain
 
     def decode(self, codes: Tensor) -> Tensor:
         """Return the rows that the codes stand for."""
-        return layers.as_rows(self._run(self.decoder, codes / self.code_gain))
+        given = codes if self._skips_gain() else codes / self.code_gain
+        return layers.as_rows(self._run(self.decoder, given))
 
     @torch.no_grad()
     def embed(self, rows: Tensor) -> Tensor:
@@ -131,6 +133,10 @@ class Autoencoder(nn.Module):
         if not self.in_bfloat16:
             return nullcontext()
         return torch.autocast(batch.device.type, torch.bfloat16)
+
+    def _skips_gain(self) -> bool:
+        """Passes over wide codes are much of a step. Elsewhere, looking would cost more."""
+        return self.training and self.code_gain.is_cpu and bool(self.code_gain == 1)
 
     def _run(self, module: nn.Module, batch: Tensor) -> Tensor:
         with self.precision(batch):

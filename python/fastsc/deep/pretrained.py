@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 import fastsc
 from fastsc._arrays import Array
-from fastsc.blocks.rows import find_copies
 from fastsc.deep import losses
 from fastsc.deep.augment import Noise, Warp
 from fastsc.deep.estimator import DeepEstimator
@@ -136,7 +135,7 @@ class Pretrained(DeepEstimator):
     def _fit(self, X: Array, **side_information: Any) -> None:
         with self._seeded() as generator:
             network, scaling, rows = self._prepare(X, generator)
-            self._check_distinct(rows)
+            self._require_distinct_rows(rows, max(count or 0 for count in self._counts()))
             network.heads.update(self._heads(network.architecture))
             run = self._begin(network, scaling, rows, generator)
             self._derive(run, **side_information)
@@ -165,16 +164,6 @@ class Pretrained(DeepEstimator):
 
     def _final_codes(self, run: Run) -> Array:
         return finite_codes(run)
-
-    def _check_distinct(self, rows: Array) -> None:
-        """Copies' codes differ by rounding, which must not be what fills the clusters."""
-        distinct = len(np.unique(find_copies(rows)[0]))
-        if distinct < (least := max(2, *(count or 0 for count in self._counts()))):
-            raise ValueError(
-                f"X has only {distinct} distinct rows (n_samples={len(rows)}, "
-                f"n_features={rows.shape[1]}), and {type(self).__name__} needs {least}: at least "
-                "2, and one for each cluster."
-            )
 
     def _prepare(
         self, X: Array, generator: torch.Generator

@@ -11,7 +11,7 @@ from fastsc._arrays import Array
 from fastsc.auto.partitions import indicators
 from fastsc.blocks.centers import kmeans, nearest_centers
 from fastsc.deep import losses
-from fastsc.deep.centers import CenterClustering, kmeans_centers, set_code_scale
+from fastsc.deep.centers import CenterClustering, kmeans_centers, nearest_share, set_code_scale
 from fastsc.deep.hardware import to_numpy
 from fastsc.deep.loop import Run, Terms
 from fastsc.deep.pretrained import finite_codes
@@ -63,11 +63,7 @@ class DiscDC(CenterClustering):
         centers = kmeans(codes, k, init=to_numpy(run.state["centers"])).centers
         labels = nearest_centers(codes, centers)
         gaps = (codes - centers[labels]).astype(float)
-        distances = np.linalg.norm(gaps, axis=1)
-        sure = np.zeros(len(codes), bool)
-        for label in np.unique(labels):
-            own = labels == label
-            sure[own] = distances[own] <= np.median(distances[own])
+        sure = nearest_share(np.linalg.norm(gaps, axis=1), labels, 0.5)
         offsets = centers[labels[sure]] - codes[sure].mean(axis=0, dtype=float)
         within, between = gaps[sure].T @ gaps[sure], offsets.T @ offsets
         ridge = (_RIDGE * np.trace(within + between) / len(within) or 1) * np.eye(len(within))

@@ -69,8 +69,8 @@ class ACCCN(Pretrained):
         partners = some_neighbors(run.state["graph"], rows, run.uniform(len(rows)))
         codes, error = self._autoencode(run, torch.cat([rows, partners]))
         own, other = codes.chunk(2)
-        gaps = losses.self_expression(own - codes.mean(dim=0), other - codes.mean(dim=0))
-        return {"reconstruction": error, "graph": self.graph_weight * gaps / 2}
+        gaps = losses.neighbor_gaps(own, other, codes.mean(dim=0))
+        return {"reconstruction": error, "graph": self.graph_weight * gaps}
 
     def _end_epoch(self, run: Run) -> None:
         k, W, state = self.n_clusters, self._graph(run), run.state

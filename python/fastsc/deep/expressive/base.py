@@ -17,6 +17,7 @@ from fastsc.blocks.products import gram
 from fastsc.blocks.rows import find_copies
 from fastsc.blocks.spectral import Cut, cut_graph
 from fastsc.deep import losses
+from fastsc.deep.expressive.ridge_step import express
 from fastsc.deep.hardware import to_numpy
 from fastsc.deep.loop import Run, Terms
 from fastsc.deep.network import EncoderKind
@@ -52,8 +53,9 @@ class ExpressiveNetwork(Pretrained):
     Parameters
     ----------
     n_clusters : int, default=8
-    lam : float or None, default=None
+    lam : float, "steps" or None, default=None
         Raise it for noisy data. None is the squared singular value of Z at four for each cluster.
+        "steps" is the largest over `epochs`: the ridge that so few gradient steps on C amount to.
     expression_weight : float, default=1.0
         Of the share of Z that C Z leaves unexplained, against that of X which is not rebuilt.
     postprocess : {"largest", "subspace"} or None, default="largest"
@@ -70,7 +72,7 @@ class ExpressiveNetwork(Pretrained):
     """
 
     n_clusters: Count = field(default=8, kw_only=False)
-    lam: Positive | None = None
+    lam: Positive | Literal["steps"] | None = None
     expression_weight: NonNegative = 1.0
     postprocess: Literal["largest", "subspace"] | None = "largest"
     n_nonzero: Count | None = None
@@ -114,11 +116,8 @@ class ExpressiveNetwork(Pretrained):
         run.state["factor"] = run.tensor(self._ridge_factor(U)[0])
 
     def _mix(self, run: Run, U: Tensor) -> Tensor:
-        """Return C U."""
-        factor = run.state["factor"]
-        if 2 * factor.shape[1] > len(factor) and U.shape[1] > len(factor):
-            return (factor @ factor.T) @ U
-        return factor @ (factor.T @ U)
+        """Return C U, for a C that is not the ridge solution."""
+        raise NotImplementedError
 
     def _matrix(self, run: Run) -> Rows:
         """Return C, for the core."""
@@ -138,7 +137,10 @@ class ExpressiveNetwork(Pretrained):
         rank = min(*U.shape, _RANK_PER_CLUSTER * self.n_clusters)
         left, values, _ = truncated_svd(U, rank, tol=0.05)
         kept = min(math.ceil(self._kept_per_cluster * self.n_clusters), (rank + 1) // 2)
-        lam = self.lam or max(float(values[kept - 1]) ** 2, _LEAST_LAM)
+        if self.lam == "steps":
+            lam = max(float(values[0]) ** 2 / max(self.epochs, 1), _LEAST_LAM)
+        else:
+            lam = self.lam or max(float(values[kept - 1]) ** 2, _LEAST_LAM)
         return left * (values / np.sqrt(values**2 + lam)), lam
 
     def _tuning_batch_size(self, n_rows: int) -> None:
@@ -152,7 +154,7 @@ class ExpressiveNetwork(Pretrained):
         self._renew(run, self._present_codes(run))
 
     def _end_epoch(self, run: Run) -> None:
-        if run.epoch % _STEPS_BETWEEN_SOLVES == 0 or run.epoch == self.epochs:
+        if run.epoch % _STEPS_BETWEEN_SOLVES == 0 or run.epoch == self.epochs or run.stopped:
             self._renew(run, self._present_codes(run))
 
     def _autoencode(self, run: Run, rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -162,14 +164,21 @@ class ExpressiveNetwork(Pretrained):
 
     def _loss(self, run: Run, rows: Tensor) -> Terms:
         Z = self._encode(run, run.X)
-        U = self._directions(Z)
-        mixed = self._mix(run, U)
-        terms = {"self-expression": self.expression_weight * losses.unexplained(U, mixed)}
+        U, missed, given = self._express(run, Z)
+        terms = {"self-expression": self.expression_weight * missed}
         if not self._design.get("decodes", True):
             return terms | self._terms(run, Step(Z, U, None))
-        rebuilt = self._rebuild(run, self._as_codes(Z, U, mixed) if self._decodes_mixture else Z)
+        rebuilt = self._rebuild(run, given)
         terms["reconstruction"] = losses.reconstruction(rebuilt, run.X)
         return terms | self._terms(run, Step(Z, U, rebuilt))
+
+    def _express(self, run: Run, Z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return Z's directions U, the share of them that C U misses, and C Z for the decoder."""
+        if "factor" in run.state:
+            return express(Z, run.state["factor"])
+        mixed = self._mix(run, U := self._directions(Z))
+        given = self._as_codes(Z, U, mixed) if self._decodes_mixture else Z
+        return U, losses.unexplained(U, mixed), given
 
     @staticmethod
     def _as_codes(Z: Tensor, U: Tensor, mixed: Tensor) -> Tensor:
@@ -182,8 +191,11 @@ class ExpressiveNetwork(Pretrained):
 
     def _affinity(self, C: Rows) -> Rows:
         k, links = self.n_clusters, np.array(to_dense(C))
-        np.fill_diagonal(links, 0)  # A row's link to itself must not use up its share.
+        own = links.diagonal().copy()
+        np.fill_diagonal(links, 0)
         if self.postprocess == "subspace":
+            # A row's link to itself counts, as in the papers, but must not use up its share.
+            np.fill_diagonal(links, np.minimum(own, links.max(axis=1)))
             mass = self.mass or max(0.4 - (k - 1) / 100, 0.1)
             return subspace_affinity(links, self.subspace_dim * k + 1, mass=mass, power=self.power)
         if self.postprocess is None:

@@ -36,14 +36,15 @@ class SparseCoefficients(ExpressiveNetwork):
         if not self._l1_ratio:
             super()._renew(run, U)
             return
-        if self.lam and self.lam >= 1:
-            raise ValueError(f"With an l1 penalty, lam must be below 1; got {self.lam}.")
-        gamma = 1 / self.lam if self.lam else _GAMMA
+        share = None if self.lam == "steps" else self.lam
+        if share and share >= 1:
+            raise ValueError(f"With an l1 penalty, lam must be below 1; got {share}.")
+        gamma = 1 / share if share else _GAMMA
         C = elastic_net_codes(U, gamma, self._l1_ratio, tol=1e-3).coefficients
         run.state["C"] = list(sparse_tensors(C, run.X.device))
 
     def _mix(self, run: Run, U: Tensor) -> Tensor:
-        return propagate(U, *run.state["C"]) if self._l1_ratio else super()._mix(run, U)
+        return propagate(U, *run.state["C"])
 
     def _matrix(self, run: Run) -> Rows:
         if not self._l1_ratio:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any, ClassVar, Literal, Self
 
 from torch import Tensor, nn
@@ -16,7 +16,7 @@ from fastsc.deep.expressive.coefficients import (
     SparseCoefficients,
     TrainedCoefficients,
 )
-from fastsc.deep.loop import Run, Terms
+from fastsc.deep.loop import Run, Stage, Terms
 from fastsc.deep.network import EncoderKind
 from fastsc.pipeline.parameters import NonNegative, Positive, PositiveFraction, check_value
 
@@ -28,6 +28,7 @@ _PRESETS: dict[str, tuple[Any, ...]] = {
     "coil20": ((15,), (3,), 30, 0.04, 12, 8.0),
     "coil100": ((50,), (5,), 120, 0.04, 12, 8.0),
 }
+_STEPS_OF_PATIENCE = 50
 _FIRST_TEMPERATURE = 0.1
 _CONTRASTED_ROWS = 256
 
@@ -36,7 +37,8 @@ class DSCNet(SparseCoefficients):
     """Deep subspace clustering: an autoencoder that decodes each code from the others.
 
     The paper trains C by gradient steps. Here the core solves for it, exactly, between steps on
-    the network. The other parameters are those of `ExpressiveNetwork`.
+    the network, which end early once 50 have gained under 1%, unless `patience` is None. The other
+    parameters are those of `ExpressiveNetwork`.
 
     Parameters
     ----------
@@ -61,7 +63,8 @@ class DSCNet(SparseCoefficients):
     def preset(cls, name: PresetName, n_clusters: int, **parameters: Any) -> Self:
         """Return a model with the paper's network, steps and post-processing for a data set.
 
-        The paper's loss weights suit only the scale of its own pretrained codes, and are not used.
+        As in the paper, pixels keep their contrast, and the few steps are what regularises C. Its
+        loss weights suit only the scale of its own pretrained codes, and are not used.
         """
         check_value("name", name, PresetName)
         channels, kernels, steps, mass, dimension, power = _PRESETS[name]
@@ -69,6 +72,10 @@ class DSCNet(SparseCoefficients):
             "hidden_sizes": channels,
             "kernel_sizes": kernels,
             "epochs": steps or 50 + 25 * n_clusters,
+            "lam": "steps",
+            "scaling": "global",
+            "pretrain_epochs": 300,
+            "expression_weight": 0.1,
             "postprocess": "subspace",
             "mass": mass,
             "subspace_dim": dimension,
@@ -79,6 +86,9 @@ class DSCNet(SparseCoefficients):
     @property
     def _l1_ratio(self) -> float:
         return float(self.penalty == "l1")
+
+    def _fine_tuning(self, run: Run) -> Stage:
+        return replace(super()._fine_tuning(run), patience=self.patience and _STEPS_OF_PATIENCE)
 
 
 class EDSSC(SparseCoefficients):

@@ -12,22 +12,20 @@ from torch.nn import functional
 
 from fastsc._arrays import Array, Csr
 from fastsc._runtime import draw_seed, execution
-from fastsc.auto.partitions import matching_names
+from fastsc.auto.partitions import indicators, matching_names
 from fastsc.blocks.affinity import symmetrize
 from fastsc.blocks.centers import kmeans, nearest_centers
 from fastsc.blocks.neighbors import Metric, nearest_neighbors
-from fastsc.blocks.products import matmul
-from fastsc.blocks.rows import normalize_rows
 from fastsc.blocks.spectral import cut_graph
 from fastsc.deep import layers
 from fastsc.deep.augment import Augmentation
 from fastsc.deep.autoencoder import AutoencoderClustering
+from fastsc.deep.centers import first_clusters
 from fastsc.deep.hardware import to_numpy, torch_threads
 from fastsc.deep.inputs import ScalingKind
 from fastsc.deep.loop import Run, Stage, Terms
 from fastsc.deep.network import Architecture, EncoderKind
 from fastsc.deep.pretrained import Epochs, finite, finite_codes
-from fastsc.linalg import truncated_svd
 from fastsc.pipeline.parameters import Count, Positive
 
 _WIDTH = 128
@@ -205,8 +203,9 @@ class MiniBatchDSC(_LearnedFunction):
     """Deep subspace clustering in time and memory linear in the rows, with `partial_fit`.
 
     An autoencoder is pretrained. Then SENet's function learns to write each code on a few
-    landmarks, and the graph from rows to landmarks is cut. The method is fastsc's own. The other
-    parameters are those of `Pretrained`.
+    landmarks, while the encoder learns codes that can be so written. `SubspaceClustering` parts the
+    codes, each landmark takes the clusters of the rows that use it, and a row's landmarks vote on
+    its label. The method is fastsc's own. The other parameters are those of `Pretrained`.
 
     Parameters
     ----------
@@ -217,7 +216,8 @@ class MiniBatchDSC(_LearnedFunction):
         The weight of the error against the penalty. Lower it for sparser codes.
     n_nonzero : int, default=10
         The landmarks that each row keeps.
-    expression_weight : float, default=1.0
+    expression_weight : float, default=0.01
+        How hard the codes are pulled to their landmarks. Far more breaks clusters into pieces.
 
     Attributes
     ----------
@@ -225,10 +225,12 @@ class MiniBatchDSC(_LearnedFunction):
     """
 
     n_landmarks: Count = 1000
-    expression_weight: Positive = 1.0
+    expression_weight: Positive = 0.01
     code_size: Count | None = 20
     pretrain_epochs: Epochs = 30
     epochs: Epochs = 5
+
+    _picture_scaling: ClassVar[ScalingKind] = "global"
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Go on training with one more batch. Clusters keep their numbers; `labels_` is X's.
@@ -305,17 +307,13 @@ class MiniBatchDSC(_LearnedFunction):
         run.state["atom codes"][some] = run.network.embed(run.X[atoms[some]])
 
     def _cut(self, run: Run, codes: Array, rows: Array | slice) -> Array:
-        """Cluster those rows' links to the landmarks, and keep what places others."""
+        """Cluster those rows' codes. Give each landmark the clusters of the rows that use it."""
         self.offset_ = to_numpy(run.state["offset"])
         self.landmarks_ = codes[to_numpy(run.state["atoms"])]
-        links = self._shares(codes[rows])
-        scale = np.maximum(links.sum(axis=0), 1e-12) ** -0.5
-        right = truncated_svd(links * scale, min(self.n_clusters, *links.shape)).Vt.T
-        self.projection_ = (scale[:, None] * right).astype(np.float32)
-        points = normalize_rows(matmul(links, self.projection_))
-        found = kmeans(points, self.n_clusters, n_init=20, random_state=run.draw_seed())
-        self.spectral_centers_ = found.centers
-        return found.labels
+        labels = first_clusters(run, codes[rows], self.n_clusters)[0]
+        uses = self._shares(codes[rows]).T @ indicators(labels, self.n_clusters)
+        self.landmark_votes_ = uses / np.maximum(uses.sum(axis=1, keepdims=True), 1e-12)
+        return labels
 
     def _shares(self, codes: Array) -> Csr:
         links = self._links(codes, self.landmarks_)
@@ -328,5 +326,4 @@ class MiniBatchDSC(_LearnedFunction):
         return self._assign(codes)
 
     def _assign(self, codes: Array) -> Array:
-        points = normalize_rows(matmul(self._shares(codes), self.projection_))
-        return self.cluster_names_[nearest_centers(points, self.spectral_centers_)]
+        return self.cluster_names_[(self._shares(codes) @ self.landmark_votes_).argmax(axis=1)]

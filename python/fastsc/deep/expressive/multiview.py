@@ -271,8 +271,8 @@ class EDMVAEDE(MultiView, DEC):
     def _loss(self, run: Run, rows: Tensor) -> Terms:
         codes, error = self._autoencode(run, rows)
         partners = some_neighbors(run.fixed["graph"], rows, run.uniform(len(rows)))
-        mean, count = codes.mean(dim=0), self._n_views
-        gaps = losses.self_expression(codes - mean, run.network.encode(run.X[partners]) - mean)
+        gaps = losses.neighbor_gaps(codes, run.network.encode(run.X[partners]), codes.mean(dim=0))
+        count = self._n_views
         pairs = zip(codes.chunk(count, 1), run.state["centers"].chunk(count, 1), strict=True)
         assignments = [losses.soft_assignment(Z * count**0.5, M * count**0.5) for Z, M in pairs]
         divergences = [losses.divergence(run.state["target"][rows], q) for q in assignments]
@@ -281,6 +281,6 @@ class EDMVAEDE(MultiView, DEC):
         return {
             "reconstruction": error,
             "clustering": self.clustering_weight * torch.stack(divergences).mean(),
-            "graph": self.graph_weight * gaps / 2,
+            "graph": self.graph_weight * gaps,
             "diversity": self.diversity_weight * overlap,
         }

@@ -14,6 +14,7 @@ from fastsc.deep import losses
 from fastsc.deep.expressive.base import ExpressiveNetwork, Step
 from fastsc.deep.graph_layers import sparse_tensors
 from fastsc.deep.hardware import to_numpy
+from fastsc.deep.layers import as_rows
 from fastsc.deep.loop import Run, Terms
 from fastsc.deep.network import Architecture
 from fastsc.pipeline.parameters import Count, NonNegative
@@ -51,7 +52,7 @@ class ODSC(ExpressiveNetwork):
         network = run.network
         is_maps = isinstance(network.heads.pool, nn.Sequential)
         given = network.architecture.present(batch) if is_maps else batch
-        return network.encode(batch) + network.heads.pool(network.heads.wide(given)).flatten(1)
+        return network.encode(batch) + as_rows(network.heads.pool(network.heads.wide(given)))
 
 
 class LRDSC(ExpressiveNetwork):

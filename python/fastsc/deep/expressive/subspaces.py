@@ -16,7 +16,7 @@ from fastsc.blocks.rows import normalize_rows
 from fastsc.blocks.spectral import cut_graph
 from fastsc.deep import losses
 from fastsc.deep.autoencoder import AutoencoderClustering
-from fastsc.deep.centers import CenterClustering, kmeans_centers, set_code_scale
+from fastsc.deep.centers import CenterClustering, kmeans_centers, nearest_share, set_code_scale
 from fastsc.deep.graph_layers import propagate, sparse_tensors
 from fastsc.deep.hardware import to_numpy
 from fastsc.deep.loop import Run, Stage, Terms
@@ -138,10 +138,7 @@ class KSCN(AutoencoderClustering):
         codes = finite_codes(run)
         nearest = _flat_distances(run.tensor(codes), *run.state["flats"]).min(dim=1)
         residuals, labels = map(to_numpy, nearest)
-        kept = np.ones(len(labels), bool)
-        for label in np.unique(labels):
-            own = labels == label
-            kept[own] = residuals[own] <= np.quantile(residuals[own], 1 - _TRIMMED)
+        kept = nearest_share(residuals, labels, 1 - _TRIMMED)
         self._refit(run, codes[kept], labels[kept])
 
     def _describe(self, run: Run, codes: Array) -> Array:
