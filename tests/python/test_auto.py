@@ -207,9 +207,10 @@ def test_sparse_flats_match_the_svd(shape):
     assert flat_distances(X, [flat]).max() < 1e-4
 
 
-def test_measures_of_partitions_match_their_definitions():
+@pytest.mark.parametrize("k", [4, 100])
+def test_measures_of_partitions_match_their_definitions(k):
     rng = np.random.default_rng(0)
-    a, b = rng.integers(0, 4, 60), rng.integers(0, 3, 60)
+    a, b = rng.integers(0, k, 15 * k), rng.integers(0, 3, 15 * k)
     assert_allclose(rand_indices([a, b])[0, 1], ari(a, b))
     assert_allclose(mutual_information([a, b])[0, 1], normalized_mutual_info_score(a, b), atol=1e-5)
     path = np.eye(4, k=1) + np.eye(4, k=-1)

@@ -9,6 +9,7 @@ from fastsc import ORCLUS, FourC
 from fastsc.datasets import make_correlation_clusters
 from fastsc.projected.orclus import Moments
 from numpy.testing import assert_allclose, assert_array_equal
+from problems import blobs
 from scipy.linalg import subspace_angles
 from sklearn.metrics import adjusted_rand_score
 
@@ -138,3 +139,15 @@ def test_orclus_finds_flats_among_many_columns():
     model = ORCLUS(n_clusters=3, n_init=1, random_state=0).fit(X)
     assert adjusted_rand_score(y, model.labels_) == 1
     assert sorted(c.dimension for c in model.clusters_) == [1, 1, 2]
+
+
+@pytest.mark.parametrize("model", [FourC(), ORCLUS(3, n_init=1, random_state=0)], ids=repr)
+def test_far_more_columns_than_rows(model):
+    X, y, _ = make_correlation_clusters(150, 1500, noise_share=0, random_state=0)
+    assert adjusted_rand_score(y, model.fit_predict(X)) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_orclus_finds_blobs_that_scaling_has_made_into_lines(seed):
+    X, y = blobs(150, 4)
+    assert adjusted_rand_score(y, ORCLUS(3, random_state=seed).fit_predict(X)) > 0.9

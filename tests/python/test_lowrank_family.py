@@ -331,3 +331,15 @@ def test_the_default_tolerance_ends_near_the_optimum(name, options, objective):
     found = codes(getattr(fastsc, name)(**options), X).astype(float)
     constraints = hollow if name in ("L12L21SC", "LRSSC", "SSC") else lambda C: []
     check_optimal(found, lambda C: objective(X, C), constraints, rel=5e-3)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [fastsc.LRR(3, loss="l1"), fastsc.LatLRR(3), fastsc.IRFLLRR(3), fastsc.SSCLRSP(3)],
+    ids=repr,
+)
+def test_columns_of_zeros_do_not_turn_the_rows_into_errors(model):
+    X, y = fastsc.datasets.make_subspaces(90, random_state=0)
+    model.set_params(random_state=0).fit(np.pad(X, ((0, 0), (0, 10_000))))
+    assert fastsc.metrics.accuracy(y, model.labels_) == 1
+    assert np.linalg.norm(model.error_) < 0.05 * np.linalg.norm(X)

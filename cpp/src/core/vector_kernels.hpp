@@ -19,6 +19,7 @@ template <Isa, class T>
 struct VectorKernels {
   static void dot(const PickedRows<T>& rows, const T* vector, T* out);
   static void squared_distance(const PickedRows<T>& rows, const T* vector, T* out);
+  static void l1_distance(const PickedRows<T>& rows, const T* vector, T* out);
   /// vector += sum of weights[p] * row p
   static void add_to(const PickedRows<T>& rows, const T* weights, T* vector);
 };

@@ -72,6 +72,11 @@ void VectorKernels<isa, T>::squared_distance(const PickedRows<T>& rows, const T*
 }
 
 template <Isa isa, class T>
+void VectorKernels<isa, T>::l1_distance(const PickedRows<T>& rows, const T* vector, T* out) {
+  reduce_rows(rows, vector, out, [](auto a, auto b) { return a - b > b - a ? a - b : b - a; });
+}
+
+template <Isa isa, class T>
 void VectorKernels<isa, T>::add_to(const PickedRows<T>& rows, const T* weights, T* vector) {
   Index j = 0;
   for (; j + 8 * kLanes<T> <= rows.cols; j += 8 * kLanes<T>)

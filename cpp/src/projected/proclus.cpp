@@ -1,7 +1,11 @@
 #include <fastsc/core/parallel.hpp>
 #include <fastsc/core/random.hpp>
 #include <fastsc/projected/proclus.hpp>
+#include <map>
 #include <numeric>
+
+#include "core/vector_kernels.hpp"
+#include "simd/dispatch.hpp"
 
 namespace fastsc {
 namespace {
@@ -11,6 +15,8 @@ constexpr Index kSampledPerCluster = 30;
 constexpr Index kCandidatesPerCluster = 10;
 constexpr double kLeastShare = 0.1;
 constexpr int kMaxFailures = 10;
+
+constexpr Index kLocalitiesPerCluster = 16;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// Medoids, each with a list of its axes.
@@ -108,7 +114,13 @@ class Climb {
   }
 
   [[nodiscard]] double distance(Index a, Index b) const {
-    return (X_.row(a) - X_.row(b)).cwiseAbs().sum();
+    const int row = static_cast<int>(a);
+    double sum = 0;
+    simd::dispatch([&](auto isa) {
+      simd::VectorKernels<isa, double>::l1_distance(
+          {X_.data(), X_.outerStride(), X_.cols(), &row, 1}, X_.row(b).data(), &sum);
+    });
+    return sum;
   }
 
   /// Farthest-first among a random sample.
@@ -120,6 +132,7 @@ class Climb {
     Vector<double> gaps = Vector<double>::Constant(sampled, kInfinity);
     std::vector<int> pool(std::min(sampled, kCandidatesPerCluster * options_.n_clusters));
     for (int& candidate : pool) {
+      checkpoint();
       Index farthest = 0;
       gaps.maxCoeff(&farthest);
       candidate = rows[farthest];
@@ -149,14 +162,14 @@ class Climb {
   }
 
   /// The summed gap on each axis between a medoid and the rows nearer to it than any other medoid.
-  [[nodiscard]] Eigen::RowVectorXd locality_gaps(const Labels& medoids, Index c) const {
-    double radius = kInfinity;
-    for (const int other : medoids) {
-      if (other != medoids[c]) radius = std::min(radius, distance(other, medoids[c]));
-    }
-    Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(X_.cols());
+  /// A trial replaces few medoids, so most of these sums are known from an earlier one.
+  const Eigen::RowVectorXd& locality_gaps(int medoid, double radius) {
+    const auto [known, is_new] = localities_.try_emplace({medoid, radius});
+    Eigen::RowVectorXd& sum = known->second;
+    if (!is_new) return sum;
+    sum.setZero(X_.cols());
     for (Index i = 0; i < X_.rows(); ++i) {
-      if (distance(i, medoids[c]) <= radius) sum += (X_.row(i) - X_.row(medoids[c])).cwiseAbs();
+      if (distance(i, medoid) <= radius) sum += (X_.row(i) - X_.row(medoid)).cwiseAbs();
     }
     return sum;
   }
@@ -173,18 +186,29 @@ class Climb {
       z.stableNormalize();
       for (Index a = 0; a < usable; ++a) ranked.emplace_back(z[a], c * X_.cols() + columns_[a]);
       const auto own = ranked.end() - usable;
-      std::sort(own, ranked.end());
-      for (Index a = 0; a < std::min<Index>(2, usable); ++a) own[a].first = -kInfinity;
+      const Index assured = std::min<Index>(2, usable);
+      std::partial_sort(own, own + assured, ranked.end());
+      for (Index a = 0; a < assured; ++a) own[a].first = -kInfinity;
     }
-    std::ranges::sort(ranked);
-    const double each = std::min<double>(options_.avg_dims, usable);
-    for (Index p = 0; p < std::lround(each * k); ++p) axes.data()[ranked[p].second] = true;
+    const Index chosen = std::lround(std::min<double>(options_.avg_dims, usable) * k);
+    std::partial_sort(ranked.begin(), ranked.begin() + chosen, ranked.end());
+    for (Index p = 0; p < chosen; ++p) axes.data()[ranked[p].second] = true;
     return axes;
   }
 
-  [[nodiscard]] ProclusResult try_medoids(const Labels& medoids) const {
-    Matrix<double> gaps(medoids.size(), X_.cols());
-    for (Index c = 0; c < medoids.size(); ++c) gaps.row(c) = locality_gaps(medoids, c);
+  [[nodiscard]] ProclusResult try_medoids(const Labels& medoids) {
+    const Index k = medoids.size();
+    if (std::ssize(localities_) > kLocalitiesPerCluster * k) localities_.clear();
+    Vector<double> radii = Vector<double>::Constant(k, kInfinity);
+    for (Index c = 0; c < k; ++c) {
+      for (Index other = 0; other < c; ++other) {
+        const double gap = distance(medoids[other], medoids[c]);
+        radii[c] = std::min(radii[c], gap);
+        radii[other] = std::min(radii[other], gap);
+      }
+    }
+    Matrix<double> gaps(k, X_.cols());
+    for (Index c = 0; c < k; ++c) gaps.row(c) = locality_gaps(medoids[c], radii[c]);
     return evaluate(medoids, choose_axes(gaps));
   }
 
@@ -201,6 +225,7 @@ class Climb {
   const std::vector<int>& columns_;
   const ProclusOptions& options_;
   Random random_;
+  std::map<std::pair<int, double>, Eigen::RowVectorXd> localities_;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 """Measures of partitions that need no true labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +9,8 @@ from scipy.special import entr
 
 from fastsc._arrays import Array, Rows
 from fastsc.blocks import gram
+
+_MOST_IN_DENSE_TABLES = 40  # With more clusters, nearly all counts are zero.
 
 
 def indicators(labels: Array, k: int | None = None) -> Array:
@@ -52,24 +54,31 @@ def leakage(affinity: Rows, labels: Array) -> float:
     return max(0.0, float(1 - np.mean(inside[whole > 0] / whole[whole > 0])))
 
 
-def contingency_tables(partitions: Sequence[Array]) -> Array:
-    """Return counts[a, i, b, j] of the rows in cluster i of partition a and cluster j of b."""
-    k = max(labels.max() for labels in partitions) + 1
-    stacked = np.hstack([indicators(labels, k) for labels in partitions])
-    return gram(stacked.T).reshape(len(partitions), k, len(partitions), k)
+def _summed_tables(partitions: Sequence[Array], term: Callable[[Array], Array]) -> Array:
+    """For each pair of partitions, add up `term` of the counts of rows that two clusters share."""
+    k, count = max(labels.max() for labels in partitions) + 1, len(partitions)
+    if k <= _MOST_IN_DENSE_TABLES:
+        stacked = np.hstack([indicators(labels, k) for labels in partitions])
+        return term(gram(stacked.T)).reshape(count, k, count, k).sum(axis=(1, 3))
+    columns = (np.transpose(partitions) + k * np.arange(count)).ravel()
+    rows = np.arange(len(columns)) // count
+    members = sparse.csr_array((np.ones(len(columns), np.float32), (rows, columns)))
+    shared = (members.T @ members).tocoo()
+    pairs = shared.row // k * count + shared.col // k
+    return np.bincount(pairs, term(shared.data), count**2).reshape(count, count)
 
 
 def mutual_information(partitions: Sequence[Array]) -> Array:
     """Return the normalised mutual information of every pair of partitions."""
-    joint = entr(contingency_tables(partitions) / len(partitions[0])).sum(axis=(1, 3))
+    joint = _summed_tables(partitions, lambda counts: entr(counts / len(partitions[0])))
     separate = np.add.outer(joint.diagonal(), joint.diagonal())
     return 2 * (separate - joint) / np.maximum(separate, 1e-12)
 
 
 def rand_indices(partitions: Sequence[Array]) -> Array:
     """Return the adjusted Rand index of every pair of partitions."""
-    counts, n_rows = contingency_tables(partitions).astype(np.float64), len(partitions[0])
-    together = (counts * (counts - 1)).sum(axis=(1, 3))
+    n_rows = len(partitions[0])
+    together = _summed_tables(partitions, lambda counts: counts.astype(np.float64) * (counts - 1))
     own = together.diagonal()
     chance = np.outer(own, own) / (n_rows * (n_rows - 1))
     return (together - chance) / np.maximum(np.add.outer(own, own) / 2 - chance, 1e-12)

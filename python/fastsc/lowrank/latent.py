@@ -33,7 +33,7 @@ class LatLRR(Alternating):
     ----------
     n_clusters : int, default=8
     lam : float or None, default=None
-        None is ``2 / sqrt(d)``. Raise it for clean data; lower it to move more of X into `error_`.
+        None is as in `LRR`. Raise it for clean data; lower it to move more of X into `error_`.
     similarity, power, n_nonzero, mass, tol, max_iter, random_state, n_jobs, verbose
         As in `fastsc.pipeline.Alternating`, which also lists the other attributes.
 
@@ -67,7 +67,7 @@ class LatLRR(Alternating):
         codes = [np.zeros(U.shape, dtype), np.zeros(Vt.T.shape, dtype)]
         duals = [np.zeros_like(code) for code in codes]
         E, Y, of_features = np.zeros_like(X), np.zeros_like(X), np.zeros_like(X)
-        mu, size = _FIRST_MU, (_norm(X))
+        mu, size, errors = _FIRST_MU, _norm(X), l1(self.lam or entry_weight(X))
         while True:
             copies = [
                 self.shrink(code + dual / mu, 1 / mu, X.shape)
@@ -80,10 +80,10 @@ class LatLRR(Alternating):
             codes[1] = (matmul((target - of_samples).T, U) * s + anchors[1]) / (1 + s**2)
             of_features = matmul(U, (codes[1] * s).T)
             misfit = X - of_samples - of_features
-            E = l1(self.lam or entry_weight(X)).prox(misfit + Y / mu, 1 / mu)
+            E = errors.prox(misfit + Y / mu, 1 / mu)
             misfit -= E
             Y += mu * misfit
-            residual = (_norm(misfit)) / size
+            residual = _norm(misfit) / size
             for code, copy, dual in zip(codes, copies, duals, strict=True):
                 gap = code - copy
                 dual += mu * gap

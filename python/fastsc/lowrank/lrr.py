@@ -19,8 +19,8 @@ class LRR(Regularized):
     ----------
     n_clusters : int, default=8
     lam : float or None, default=None
-        None is 1, or ``2 / sqrt(d)`` for the l1 loss. Raise it for clean data; lower it to move
-        more of X into `error_`.
+        None is 1, or for the l1 loss ``2 / sqrt(d)``, and more if the rows are sparse. Raise it for
+        clean data; lower it to move more of X into `error_`.
     loss : {"l21", "l1", "fro"}, default="l21"
         The sum of the rows' norms, for outlying rows; of the entries' magnitudes, for corrupted
         entries; or half the sum of squares, for dense noise. No code uses a corrupted row, so

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastsc import _core
 from fastsc._arrays import Array
-from fastsc._runtime import require_memory, track
+from fastsc._runtime import available_memory, draw_seed, execution, require_memory
 from fastsc.blocks.centers import kmeans
+from fastsc.blocks.postprocess import raise_to
 from fastsc.blocks.products import gram, matmul
 from fastsc.blocks.rows import normalize_rows
 from fastsc.blocks.spectral import graph_spectrum
@@ -15,6 +17,7 @@ from fastsc.lowrank.bounded_rank import leading_space
 from fastsc.pipeline.parameters import Count, NonNegative, Positive
 from fastsc.pipeline.prepare import Prepared
 from fastsc.pipeline.subspace import SubspaceEstimator
+from fastsc.pipeline.workers import side_by_side
 
 _MAX_RANKS = 16
 _SQUARE_ARRAYS = 5
@@ -25,15 +28,15 @@ class _Candidate(NamedTuple):
     cost: float
     rank: int
     labels: Array
-    affinity: Array
     embedding: Array
 
 
 def shape_interaction(U: Array, power: float) -> Array:
     """Return the real part, where positive, of the rows' cosines to that power."""
     cosines = gram(normalize_rows(U))
-    W = np.maximum(abs(cosines), 1e-6) ** np.float32(power)
-    W *= np.where(cosines < 0, np.float32(max(np.cos(np.pi * power), 0)), np.float32(1))
+    signs = np.where(cosines < 0, np.float32(max(np.cos(np.pi * power), 0)), np.float32(1))
+    W = raise_to(np.abs(cosines, out=cosines), power)
+    W *= signs
     return W
 
 
@@ -75,7 +78,7 @@ class RSIM(SubspaceEstimator):
 
     def _cluster(self, prepared: Prepared, n_clusters: int) -> Array:
         n = len(prepared.source)
-        require_memory(_SQUARE_ARRAYS * 4 * n * n, f"RSIM on {n} rows")
+        require_memory(n_bytes := _SQUARE_ARRAYS * 4 * n * n, f"RSIM on {n} rows")
         X, highest = prepared.with_lengths(), self.max_dimension * n_clusters
         # A few more vectors show whether the rank of clean data lies just beyond the range.
         U = leading_space(X, 2 * highest + 1).U.astype(np.float32)
@@ -84,30 +87,35 @@ class RSIM(SubspaceEstimator):
         ranks = {*spread.round().astype(int).tolist()}
         if found <= 2 * highest and found < min(X.shape):
             ranks.add(found)
-        cuts: list[tuple[float, Array]] = []
-        for rank in track(sorted(ranks), "Ranks", len(ranks)):
-            candidate = self._candidate(U[:, :rank], n_clusters)
-            if all(candidate.cost < cost for cost, _ in cuts):
-                best = candidate
-            cuts.append((candidate.cost, candidate.labels))
+        seed = draw_seed(self.random_state)
+
+        def attempt(rank: int) -> _Candidate:
+            return self._candidate(U[:, :rank], n_clusters, seed)
+
+        fits_at_once = n_bytes * _core.thread_count() < available_memory()
+        with execution(None if fits_at_once else 1):
+            candidates = side_by_side(attempt, sorted(ranks), "Ranks")
+        best = min(candidates, key=lambda candidate: candidate.cost)
         self.rank_ = best.rank
-        self.affinity_matrix_ = prepared.spread_affinity(best.affinity)
+        W = shape_interaction(U[:, : best.rank], self.power)
+        self.affinity_matrix_ = prepared.spread_affinity(W)
         self.embedding_ = prepared.spread(best.embedding)
-        return self._decide(cuts, n_clusters)
+        return self._decide([(each.cost, each.labels) for each in candidates], n_clusters)
 
     def _decide(self, cuts: list[tuple[float, Array]], k: int) -> Array:
         """Return the labels, given each rank's cost and cut."""
         return min(cuts, key=lambda cut: cut[0])[1]
 
-    def _candidate(self, U: Array, k: int) -> _Candidate:
+    def _candidate(self, U: Array, k: int, seed: int) -> _Candidate:
         W = shape_interaction(U, self.power)
         values = np.append(graph_spectrum(W, min(k + 1, len(W))).values, 0)
         scale = (W.sum(axis=1) + 2 * self.offset) ** -0.5
-        damped = W * scale * scale[:, None]
+        damped = W * scale
+        damped *= scale[:, None]
         damped.flat[:: len(W) + 1] += self.offset * scale**2
         embedding = truncated_svd(damped, k).U
-        labels = kmeans(normalize_rows(embedding), k, random_state=self.random_state).labels
+        labels = kmeans(normalize_rows(embedding), k, random_state=seed).labels
         members = np.eye(k, dtype=W.dtype)[labels]
         between = float((matmul(W, members) * (1 - members)).sum())
         gap = max(values[k - 1] - values[k], _LEAST_GAP)
-        return _Candidate((between + _LEAST_GAP) / gap, U.shape[1], labels, W, embedding)
+        return _Candidate((between + _LEAST_GAP) / gap, U.shape[1], labels, embedding)

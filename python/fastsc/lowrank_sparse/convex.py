@@ -96,7 +96,7 @@ class SSCLRSP(Regularized):
     ----------
     n_clusters : int, default=8
     lam : float or None, default=None
-        The errors' weight in the first stage; None is ``2 / sqrt(d)``. Raise it for clean data.
+        The errors' weight in the first stage; None is as in `LRR`. Raise it for clean data.
     alpha : float, default=20
         The weight of the errors in the second, as in `SSC`.
     similarity, power, n_nonzero, mass, tol, max_iter, random_state, n_jobs, verbose
@@ -125,7 +125,9 @@ class SSCLRSP(Regularized):
         )
         first.convergence.warn_if_short("SSCLRSP's first stage")
         self.low_rank_codes_ = first.solution()
-        return super().represent(normalize_rows(to_dense(self.low_rank_codes_)))
+        if not (codes := to_dense(self.low_rank_codes_)).any():
+            raise ValueError("SSCLRSP's first stage took all of X for errors. Raise lam.")
+        return super().represent(normalize_rows(codes))
 
     def recover(self, X: Rows, C: Any) -> Array | None:
         return super().recover(X, self.low_rank_codes_)

@@ -6,11 +6,12 @@ from typing import Any, Literal, TypeAlias
 from fastsc._arrays import Rows
 from fastsc.blocks.admm import Admm, AnyPenalty, Schedule
 from fastsc.blocks.penalties import Penalty, l1, l21, squares
-from fastsc.linalg import Svd
 from fastsc.pipeline.coded import Coded
 from fastsc.pipeline.parameters import Count, Positive
 
 Loss: TypeAlias = Literal["l21", "l1", "fro"]
+
+_DENSE_ROOT_OVER_L1 = 1.25  # For Gaussian entries.
 
 
 def named_loss(name: Loss, weight: float) -> Penalty:
@@ -19,8 +20,11 @@ def named_loss(name: Loss, weight: float) -> Penalty:
 
 
 def entry_weight(X: Rows) -> float:
-    """Return a default weight for an l1 error: unit rows have l1 norms near ``sqrt(d)``."""
-    return 2 / (X.Vt if isinstance(X, Svd) else X).shape[1] ** 0.5
+    """Return a default weight for an l1 error, under which a row left unexplained costs about 2.
+
+    Dense unit rows have l1 norms near ``sqrt(d)``. Those of sparse rows are far smaller.
+    """
+    return 2 / min(X.shape[1] ** 0.5, _DENSE_ROOT_OVER_L1 * float(abs(X).sum(axis=1).max()))
 
 
 class Regularized(Coded):

@@ -128,7 +128,7 @@ def group_rows(labels: Array) -> list[Array]:
 
 
 class FlatEstimator(ReadableEstimator):
-    """Base of the methods whose `clusters_` are `FlatCluster`s."""
+    """Base of the methods whose `clusters_` is a list of `FlatCluster`."""
 
     _frame_columns: ClassVar[tuple[str, ...]] = ("size", "dimension", "residual", "equations")
 

@@ -7,6 +7,8 @@ import numpy as np
 from fastsc import _core
 from fastsc._arrays import Array, as_rows
 from fastsc.blocks.neighbors import nearest_neighbors
+from fastsc.blocks.products import matmul
+from fastsc.linalg import row_space
 from fastsc.pipeline.parameters import Count, Positive, PositiveFraction, Range
 from fastsc.projected.flats import FlatEstimator, group_rows
 from fastsc.projected.mixture import Gaussian, assign, complete_flats
@@ -110,8 +112,11 @@ class FourC(FlatEstimator):
         low = float(np.quantile(trials.reach(count), 0.2))
         high = float(np.median(trials.reach(max(most_neighbors, 2 * count))))
 
+        # 4C is blind to rotations, and wide rows span no more dimensions than there are of them.
+        spanned = matmul(rows, row_space(rows).Vt.T) if d > 2 * len(rows) and rows.any() else rows
+
         def attempt(eps: float) -> tuple[tuple[list[Gaussian], int], Array, Array]:
-            labels, is_core, local = _core.four_c(rows, eps, count, most, self.delta, self.kappa)
+            labels, is_core, local = _core.four_c(spanned, eps, count, most, self.delta, self.kappa)
             return complete_flats(rows, labels, count, most), is_core, local
 
         self.eps_ = best_radius(

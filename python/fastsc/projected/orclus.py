@@ -31,6 +31,17 @@ class Flats:
     means: Array
     bases: Array
 
+    @classmethod
+    def of(cls, X: Array, labels: Array, dimension: int) -> Self:
+        """Fit the clusters that have rows, with no matrix of all pairs of columns."""
+        groups = [X[members] for members in group_rows(labels) if len(members)]
+        means = np.array([rows.mean(axis=0) for rows in groups])
+        bases = np.zeros((*means.shape, dimension))
+        for rows, mean, basis in zip(groups, means, bases, strict=True):
+            strong = principal_axes(rows - mean)[1][:dimension]
+            basis[:, : len(strong)] = strong.T
+        return cls(means, bases)
+
     def nearest(self, X: Array) -> tuple[Array, float]:
         """Return each row's nearest flat, and the sum of squared distances to those."""
         k, d, r = self.bases.shape
@@ -113,8 +124,8 @@ class ORCLUS(FlatEstimator):
 
     From many small clusters, it alternates between assigning each row to its nearest flat and
     merging the pairs whose union is flattest. Every row gets a cluster: for noise, use FourC.
-    With over 24 columns it merges within the principal components that k flats can span. It takes
-    O(n k d^2 + k d^3) time, so it suits up to a few hundred columns.
+    With over 24 columns it merges within the principal components that k flats can span. Finding
+    those takes O(n d min(n, d)) time, and each merge the cube of their number.
 
     Parameters
     ----------
@@ -169,17 +180,21 @@ class ORCLUS(FlatEstimator):
         seeds = min(n, _SEEDS_PER_CLUSTER * self.n_clusters)
         highest = _TRIAL_DIMENSIONS[-1] if dimension == "auto" else dimension
         width = min(d, self._search_width(highest))
-        require_memory(32.0 * (seeds * width**2 + self.n_clusters * d**2), f"ORCLUS on {d} columns")
+        require_memory(32.0 * seeds * width**2, f"ORCLUS with {self.n_clusters} clusters")
         self.scaling_ = Scaling.of(X, "std" if self.standardize else None)
         rows = self.scaling_.apply(X)
         rng = np.random.default_rng(draw_seed(self.random_state))
         view = rows
         if d > _LEAST_SEARCH_WIDTH:
             view = matmul(rows, principal_axes(rows - rows.mean(axis=0))[1][:width].T)
-        r = self._choose_dimension(rows, view, rng) if dimension == "auto" else dimension
+        r, tried = (
+            self._choose_dimension(rows, view, rng) if dimension == "auto" else [dimension] * 2
+        )
         self.subspace_dim_ = r
-        starts = track(range(self.n_init), "ORCLUS", self.n_init)
-        runs = [Moments.of(rows, self._run(view, r, rng)).flats(r) for _ in starts]
+        # Flats may be found more surely at another dimension than their own: lines, as blobs.
+        searches = [r] * self.n_init + [tried] * (tried != r)
+        starts = track(searches, "ORCLUS", len(searches))
+        runs = [Flats.of(rows, self._run(view, searched, rng), r) for searched in starts]
         flats = min(runs, key=lambda run: run.nearest(rows)[1])
         self.labels_, used = drop_empty_clusters(flats.nearest(rows)[0])
         self.flats_ = Flats(flats.means[used], flats.bases[used])
@@ -210,21 +225,23 @@ class ORCLUS(FlatEstimator):
             if count == k:
                 return flats.nearest(X)[0]
 
-    def _choose_dimension(self, X: Array, view: Array, rng: np.random.Generator) -> int:
+    def _choose_dimension(self, X: Array, view: Array, rng: np.random.Generator) -> list[int]:
+        """Return the dimension of the best flats, and that of the trial which found them."""
         size = max(_TRIAL_ROWS, _SEEDS_PER_CLUSTER * self.n_clusters)
         if len(X) > size:
             sample = rng.choice(len(X), size, replace=False)
             X, view = X[sample], view[sample]
         standard = Scaling.of(X, "std").apply(X)
-        best, most, failures = 0, 0.0, 0
+        best, tried, most, failures = 0, 0, 0.0, 0
         for dimension in [0, *(r for r in _TRIAL_DIMENSIONS if r < X.shape[1])]:
             groups = group_rows(self._run(view, dimension, rng))
             flats = [Gaussian.of(standard[rows]) for rows in groups if len(rows)]
             failures += 1
             if (gain := assign(standard, flats, 0)[1]) > _LEAST_IMPROVEMENT * most:
-                best, most, failures = max(flat.dimension or 0 for flat in flats), gain, 0
+                best = max(flat.dimension or 0 for flat in flats)
+                tried, most, failures = dimension, gain, 0
             if failures == _TRIALS_WITHOUT_GAIN:
                 break
             if best == dimension and all(flat.dimension for flat in flats):
                 break  # Each cluster is flat, and none needs more directions than it had.
-        return best
+        return [best, tried]

@@ -1,11 +1,9 @@
 """What the projected methods share: column names, the table of clusters, and column scaling."""
 
-import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from fastsc._arrays import Array
@@ -39,19 +37,6 @@ class ReadableEstimator(Estimator):
         if hasattr(self, "feature_names_in_"):
             return [str(name) for name in self.feature_names_in_]
         return [f"x{j}" for j in range(self.n_features_in_)]
-
-    def _require_rows(self, X: Array, n_clusters: int) -> None:
-        if n_clusters > len(X):
-            raise ValueError(f"n_clusters={n_clusters} is more than the n_samples={len(X)} rows.")
-
-    def _warn_if_fewer(self, X: Array, asked: int) -> None:
-        if self.n_clusters_ < asked:
-            warnings.warn(
-                f"{type(self).__name__} filled only {self.n_clusters_} of n_clusters={asked}. "
-                f"X has {len(np.unique(X, axis=0))} distinct rows.",
-                ConvergenceWarning,
-                stacklevel=5,
-            )
 
 
 @dataclass(frozen=True, eq=False)

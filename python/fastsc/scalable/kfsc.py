@@ -8,7 +8,7 @@ from fastsc.blocks.blockwise import draw_rows, map_rows
 from fastsc.blocks.centers import kmeans
 from fastsc.blocks.neighbors import nearest_neighbors
 from fastsc.blocks.products import gram, matmul
-from fastsc.linalg import row_space
+from fastsc.linalg import row_space, truncated_svd
 from fastsc.pipeline.parameters import Count, Fraction, NonNegative, Positive
 from fastsc.pipeline.prepare import Prepared, squared_lengths
 from fastsc.pipeline.subspace import SubspaceEstimator
@@ -17,6 +17,7 @@ _DEFAULT_DIMENSION = 5
 _START_RIDGE = 1e-5
 _START_ENTRIES = 2**25  # Of the dense sample on which k-means finds the start.
 _DICTIONARY_STEPS = 5
+_MOST_ATOMS_FOR_LAPACK = 200
 _TRIAL_ROUNDS, _STEADY_ROUNDS = 20, 5
 _RANK_CUTOFF = 1e-3  # Atoms that differ by less add no direction to a span.
 _MAX_VANISHED, _MAX_RESTARTS = 0.1, 10
@@ -31,7 +32,9 @@ def _start(X: Rows, k: int, dim: int, rng: np.random.Generator) -> Array:
 
 
 def _norm_of_gram(G: Array) -> Array:
-    return np.maximum(np.linalg.eigvalsh(G)[..., -1], np.finfo(G.dtype).eps)
+    is_large = G.ndim == 2 and len(G) > _MOST_ATOMS_FOR_LAPACK
+    largest = truncated_svd(G, 1, tol=1e-4).s[0] if is_large else np.linalg.eigvalsh(G)[..., -1]
+    return np.maximum(largest, np.finfo(G.dtype).eps)
 
 
 class Factorization:
