@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -27,3 +28,9 @@ def test_links_lead_somewhere_and_tables_are_filled(page):
     targets = re.findall(r"\]\(([^)#:]+)[)#]", text)
     assert [target for target in targets if not (page.parent / target).exists()] == []
     assert re.findall(r"<!-- (\S+) -->\s*<!-- /", text) == []
+
+
+def test_the_extra_all_installs_every_other():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    assert extras.pop("all") == [f"fastsc[{','.join(sorted(extras))}]"]

@@ -1,20 +1,14 @@
 """The checks that every estimator passes."""
 
-import warnings
-
 import fastsc
 import numpy as np
 import pandas as pd
 import pytest
-from fastsc.pipeline import SelfExpressive, SubspaceEstimator
+from estimators import DENSER, ESTIMATORS, SELF_EXPRESSIVE, SUBSPACE, easy_problem, make
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import base, blobs, brief, same_partition
+from problems import base, brief, same_partition
 from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
-
-ESTIMATORS = fastsc.all_estimators()
-SUBSPACE = [name for name, cls in ESTIMATORS.items() if issubclass(cls, SubspaceEstimator)]
-SELF_EXPRESSIVE = [name for name, cls in ESTIMATORS.items() if issubclass(cls, SelfExpressive)]
 
 # Methods whose model has no room for check_clustering's blobs in the plane.
 NOT_FOR_BLOBS = {
@@ -23,20 +17,6 @@ NOT_FOR_BLOBS = {
     "SSCSLp": "any two rows span the plane, and a concave penalty asks for no nearer ones",
     "SSCOMP": "any two rows span the plane, so greedy codes ignore the blobs",
 }
-
-# Methods that follow neighbours, and so need subspaces sampled this many times more densely.
-DENSER = {"LSC": 10, "SketchSSCTV": 10, "EGCSC": 3, "EKGCSC": 6, "LapLRR": 2, "NKSSMKC": 6}
-
-
-def make(name, n_clusters=3, **parameters):
-    model = brief(ESTIMATORS[name](random_state=0, **parameters))
-    if isinstance(model.get_params().get("n_clusters", ()), int | None):
-        model.set_params(n_clusters=n_clusters)
-    return model
-
-
-def easy_problem(name):
-    return base(30) if name in SUBSPACE else blobs(150, 4)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # Its random rows hold no clusters.
@@ -50,37 +30,20 @@ def test_scikit_learn_checks(name):
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
-def test_containers_threads_and_saving_keep_the_answer(name, tmp_path):
-    X, _ = easy_problem(name)
-    X.flags.writeable = False
-    model = make(name, n_jobs=1).fit(X)
-    assert model.labels_.shape == (len(X),)
+def test_a_fit_to_named_columns_is_summarised_and_saved(name, tmp_path):
+    frame = pd.DataFrame(easy_problem(name)[0]).add_prefix("x")
+    model = make(name).fit(frame)
+    assert model.labels_.shape == (len(frame),)
     assert model.labels_.dtype.kind == "i"
     assert name in model.summary()
+    assert list(model.feature_names_in_) == list(frame.columns)
 
-    frame = pd.DataFrame(X).add_prefix("x")
-    jobs = 1 if "device" in model.get_params() else 3  # PyTorch rounds by its threads.
-    threaded = make(name, n_jobs=jobs).fit(frame)
-    assert_array_equal(threaded.labels_, model.labels_)
-    assert list(threaded.feature_names_in_) == list(frame.columns)
-    assert same_partition(make(name, n_jobs=jobs).fit_predict(sparse.csc_array(X)), model.labels_)
-
-    fastsc.save(threaded, tmp_path / "model")
+    fastsc.save(model, tmp_path / "model")
     loaded = fastsc.load(tmp_path / "model")
-    assert vars(loaded).keys() == vars(threaded).keys()
-    assert loaded.summary() == threaded.summary()
+    assert vars(loaded).keys() == vars(model).keys()
+    assert loaded.summary() == model.summary()
     if hasattr(model, "predict"):
-        assert_array_equal(loaded.predict(frame), model.predict(X))
-
-
-@pytest.mark.parametrize("name", ESTIMATORS)
-@pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (-np.inf, "infinity")])
-def test_non_finite_entries_are_named(name, value, cause):
-    X, _ = easy_problem(name)
-    X[3, 2] = value
-    for given in (X, sparse.csr_array(X)):
-        with pytest.raises(ValueError, match=cause):
-            make(name).fit(given)
+        assert_array_equal(loaded.predict(frame), model.predict(frame))
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
@@ -114,34 +77,6 @@ def test_subspaces_are_found_modelled_and_predicted(name):
         assert_allclose(members @ basis @ basis.T, members, atol=1e-6)
     with pytest.raises(ValueError, match="29 features"):
         model.predict(X[:, 1:])
-
-
-@pytest.mark.parametrize("name", SUBSPACE)
-def test_scale_and_precision_do_not_matter(name):
-    X, y = base(30 * DENSER.get(name, 1))
-    for given in (X * 1e200, (X * 1e-30).astype(np.float32)):
-        assert same_partition(make(name).fit_predict(given), y)
-
-
-@pytest.mark.parametrize("name", SUBSPACE)
-def test_repeated_rows_zero_rows_and_a_zero_column(name):
-    X, y = base(30 * DENSER.get(name, 1))
-    messy = np.pad(np.tile(X, (5, 1)), ((0, 5), (0, 1)))
-    model = make(name).fit(messy)
-    assert same_partition(model.labels_[:-5], np.tile(y, 5))
-    assert np.isfinite(model.outlier_scores_).all()
-    assert np.isfinite(model.transform(messy)).all()
-
-
-@pytest.mark.parametrize("name", SUBSPACE)
-def test_too_few_distinct_rows_are_counted(name):
-    X, _ = base()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        labels = make(name, 6).fit_predict(np.tile(X[:4], (10, 1)))
-        assert sorted(make(name, 2).fit_predict(X[:2])) == [0, 1]
-    assert any("4 distinct rows" in str(warning.message) for warning in caught)
-    assert same_partition(labels, np.arange(40) % 4)
 
 
 @pytest.mark.parametrize("name", SELF_EXPRESSIVE)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from fastsc.blocks import find_copies, normalize_rows
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import base, blobs, same_partition
+from problems import base, same_partition
 from scipy import sparse
 
 METHODS = [fastsc.SSC, fastsc.EnSC, fastsc.SSCOMP, fastsc.LSR, fastsc.TSC]
@@ -40,32 +40,10 @@ def test_layout_does_not_matter(method, layout):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_read_only_memory_map(method, tmp_path):
-    X, y = base()
-    np.save(tmp_path / "X.npy", X)
-    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
-    assert same_partition(method(3, n_jobs=2, random_state=0).fit_predict(mapped), y)
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_bytes_count_as_their_values(method):
-    X, _ = blobs()
-    pixels = (255 * (X - X.min()) / np.ptp(X)).astype(np.uint8)
-    model = method(3, random_state=0)
-    assert_array_equal(model.fit_predict(pixels), model.fit_predict(pixels.astype(float)))
-
-
-@pytest.mark.parametrize("method", METHODS)
 def test_rescaled_and_negated_copies_share_a_label(method):
     X, y = base()
     labels = method(3, random_state=0).fit_predict(np.vstack([X, -3.7 * X]))
     assert same_partition(labels, np.tile(y, 2))
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_identical_rows_are_counted(method):
-    with pytest.raises(ValueError, match="only 1 distinct row"):
-        method(6).fit(np.ones((40, 5)))
 
 
 def test_omp_meets_the_other_assertions_of_check_clustering_on_subspaces():

@@ -64,9 +64,10 @@ def test_blobs_and_texts(name):
     assert accuracy(y, model.fit_predict([texts(y), texts(y, seed=1)])) > 0.95
 
 
+@pytest.mark.filterwarnings("ignore:.*filled only")
 @pytest.mark.parametrize("name", WITH_CENTRES)
 def test_more_clusters_than_blobs_stay_finite(name):
-    rows = np.repeat([[1.0, 0], [0, 1]], 20, axis=0)
+    rows = np.repeat(np.eye(2), 20, axis=0) + 1e-6 * np.random.default_rng(0).random((40, 2))
     model = getattr(fastsc, name)(8, random_state=0).fit([rows, rows @ [[0, 1], [-1, 0]]])
     assert np.isfinite(model.embedding_).all()
     assert model.n_clusters_ == len(set(model.labels_))
@@ -157,6 +158,7 @@ def test_hmrmsc_follows_its_iteration_and_ends_feasible():
     assert fastsc.HMRMSC(2, tol=1e-7).fit(VIEWS).residual_ <= 1e-7
 
 
+@pytest.mark.filterwarnings("ignore:.*filled only")
 @pytest.mark.parametrize("name", ["MCNMF", "ESPMVSC"])
 def test_factorisations_descend(name):
     views, _ = complementary_views(60)

@@ -2,10 +2,13 @@
 
 import json
 import pickle
+import tarfile
+from pathlib import Path
 
 import fastsc
 import numpy as np
 import pytest
+from fastsc._storage import FORMAT_VERSION
 from numpy.testing import assert_array_equal
 from problems import base
 
@@ -68,8 +71,8 @@ def test_foreign_files_are_named_as_such(tmp_path):
 
 
 def test_a_later_format_asks_for_an_upgrade(saved):
-    rewrite(saved, version=2)
-    with pytest.raises(ValueError, match=r"format version 2.*upgrade fastsc"):
+    rewrite(saved, version=99)
+    with pytest.raises(ValueError, match=r"format version 99.*upgrade fastsc"):
         fastsc.load(saved)
 
 
@@ -117,3 +120,18 @@ def test_an_unfitted_model_keeps_its_random_state(make_state, tmp_path):
     loaded = fastsc.load(tmp_path / "model")
     assert loaded.n_clusters == 4
     assert loaded.random_state.random() == make_state(5).random()
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_models_kept_from_each_format_version_still_work(version, tmp_path):
+    with tarfile.open(Path(__file__).with_name("stored") / f"version{version}.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    expected = dict(np.load(tmp_path / "expected.npz"))
+    paths = sorted(tmp_path.glob("*.fastsc"))
+    assert len(paths) > 100
+    for path in paths:
+        model = fastsc.load(path)
+        assert path.stem in model.summary()
+        assert_array_equal(model.labels_, expected[path.stem], path.stem)
+        if (predicted := expected.get(f"{path.stem}.predict")) is not None:
+            assert_array_equal(model.predict(expected["X"]), predicted, path.stem)

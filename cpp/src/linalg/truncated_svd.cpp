@@ -242,7 +242,7 @@ Svd<T> truncated_svd(const LinearMap<T>& A, Triplets wanted, const SvdOptions& o
                      const Svd<T>* start) {
   check_request(A.rows, A.cols, wanted, options);
   const RitzPairs<T> pairs =
-      block_lanczos(gram_of(A, static_cast<double>(A.rows * A.cols)), wanted, options,
+      block_lanczos(gram_of(A, static_cast<double>(A.rows) * A.cols), wanted, options,
                     shorter_side(start, A.rows, A.cols), std::numeric_limits<double>::infinity());
   return restrict_to(A, pairs.vectors.template cast<double>(), pairs.convergence);
 }

@@ -12,6 +12,7 @@ constexpr double kViolation = 1e-7;
 constexpr double kLeastPivot = 1e-10;
 // The active-set method ends in theory. This many steps for each atom guard against round-off.
 constexpr Index kStepsPerAtom = 10;
+constexpr Index kStepsBetweenChecks = 256;
 
 /// Has `solve(H, b, c)` move each row's stored entries c, given the Gram matrix H of their atoms
 /// and the atoms' products b with the row.
@@ -98,6 +99,7 @@ SparseMatrix<T> local_lp_codes(const Rows<T>& X, const Rows<T>& candidates, doub
                          Support support;
                          Vector<double> weights = Vector<double>::Constant(b.size(), 1 / gamma);
                          for (Index round = 0; round < rounds; ++round) {
+                           if (round % kStepsBetweenChecks == 0) checkpoint();
                            c = weighted_lasso(H, b, weights, support);
                            weights = p / gamma * (c.array().abs() + kReweightingOffset).pow(p - 1);
                          }
@@ -112,6 +114,7 @@ SparseMatrix<T> hard_threshold_codes(const Rows<T>& X, const Rows<T>& start, dou
                        [&](const Matrix<double>& H, const Vector<double>& b, Vector<double>& c) {
                          Vector<double> moved;
                          for (Index step = 0; step < steps; ++step) {
+                           if (step % kStepsBetweenChecks == 0) checkpoint();
                            moved = c + 2 * rate * (b - H.lazyProduct(c));
                            c = (moved.array().square() > 2 * lam * rate).select(moved, 0);
                          }

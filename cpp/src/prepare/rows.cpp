@@ -33,6 +33,7 @@ Matrix<double> random_projections(const Rows<T>& X) {
 
 template <class T>
 bool within(const Rows<T>& X, Index a, Index b, T sign, double tolerance) {
+  if (X.cols() == 0) return true;
   if (X.is_sparse())
     return (X.sparse().row(a) - sign * X.sparse().row(b)).squaredNorm() <= tolerance * tolerance;
   return (X.dense().row(a) - sign * X.dense().row(b)).squaredNorm() <= tolerance * tolerance;

@@ -23,7 +23,10 @@ constexpr Index kMaxListed = 2048;
 constexpr double kFloatError = 2e-5;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-double to_quantum(double length) { return length > 0 ? kQuantumLength / length : 0; }
+/// Zero for a length that is zero, not finite, or so small that the factor would overflow.
+double to_quantum(double length) {
+  return length > kQuantumLength * std::numeric_limits<double>::min() ? kQuantumLength / length : 0;
+}
 
 /// Writes `row` at quantum length as member `member` of a group of `group_size` packed vectors.
 template <class T>
@@ -33,7 +36,7 @@ void quantise(const Vector<T>& row, double length, std::int16_t* group, Index me
   const double factor = to_quantum(length);
   std::int16_t* out = group + 2 * member;
   for (Index j = 0; j < row.size(); ++j) {
-    const int shifted = static_cast<int>(row[j] * factor + (kShift + 0.5));
+    const int shifted = static_cast<int>((factor > 0 ? row[j] * factor : 0) + (kShift + 0.5));
     out[(j & ~Index{1}) * group_size + (j & 1)] =
         static_cast<std::int16_t>(shifted - static_cast<int>(kShift));
   }

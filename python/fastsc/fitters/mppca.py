@@ -111,7 +111,7 @@ class MPPCA(Alternation):
     ) -> Iterator[tuple[tuple[Mixture, Array, float], float]]:
         floor = _NOISE_FLOOR * float(np.vdot(X, X)) / X.size
         shares, scores = np.eye(len(bundle.bases))[labels], bundle.project(X)[0]
-        likelihood = -np.inf
+        likelihood = None
         while True:
             bundle = bundle.refit(X, scores, shares, affine=True)
             scores, squares = bundle.project(X)
@@ -119,4 +119,5 @@ class MPPCA(Alternation):
             bundle, densities = mixture.bundle, mixture.log_densities(scores, squares)
             totals = logsumexp(densities, axis=1, keepdims=True)
             shares, previous, likelihood = np.exp(densities - totals), likelihood, totals.mean()
-            yield (mixture, densities.argmax(axis=1), float(likelihood)), likelihood - previous
+            gain = 1.0 if previous is None else likelihood - previous
+            yield (mixture, densities.argmax(axis=1), float(likelihood)), gain

@@ -18,6 +18,7 @@ from fastsc.pipeline.alternating import Alternating
 from fastsc.pipeline.estimator import Estimator
 from fastsc.pipeline.parameters import Count, Positive
 from fastsc.pipeline.prepare import Prepared
+from fastsc.pipeline.views import typical_length
 
 _FIRST_MU, _GROWTH = 1e-3, 1.2
 
@@ -135,10 +136,11 @@ class DLGAMC(Estimator):
 
     def _fit(self, X: Rows, adjacency: Any = None) -> None:
         n = len(X)
-        if n < max(2, self.n_clusters):
-            raise ValueError(f"n_samples={n} is too few for n_clusters={self.n_clusters}.")
+        self._require_rows(X, max(2, self.n_clusters))
         require_memory(8 * n * n + 5 * X.nbytes, f"DLGAMC on {n} rows", "SubspaceClustering")
+        X = X / (unit := typical_length(X))
         if adjacency is None:
+            self._require_distinct_rows(X, self.n_clusters)
             adjacency = neighbor_graph(X, self.n_neighbors)
         A = normalized_adjacency(check_adjacency(adjacency, n)).astype(X.dtype)
         own, layer, mix, total = normalize_rows(X), X, np.zeros_like(X), 0
@@ -147,8 +149,8 @@ class DLGAMC(Estimator):
             attention = np.exp(np.einsum("ij,ij->i", normalize_rows(layer), own))[:, None]
             mix += attention * layer
             total += attention
-        self.embedding_ = mix / total
-        W = gram(normalize_rows(self.embedding_).astype(np.float32))
+        self.embedding_ = mix / total * unit
+        W = gram(normalize_rows(mix).astype(np.float32))
         self.affinity_matrix_ = np.maximum(W, 0, out=W)
         cut = cut_graph(W, self.n_clusters, random_state=self.random_state)
         cut.warn_if_unsound("raise n_layers")

@@ -192,6 +192,9 @@ class LLELRR(LRR):
     def penalties(self, X: Rows) -> list[AnyPenalty]:
         return [nuclear(), smoothness(lle_laplacian(X, self.n_neighbors), self.beta)]
 
+    def _square_arrays(self) -> float:
+        return 8
+
 
 class LRLER(LRR):
     """`LRR` learned together with a locally linear embedding Z that its codes must also rebuild.

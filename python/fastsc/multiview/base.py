@@ -95,11 +95,11 @@ class MultiViewPartition(ViewsInput):
         raise NotImplementedError
 
     def _fit(self, X: Rows) -> None:
-        if X.shape[0] < max(2, self.n_clusters):
-            raise ValueError(f"n_samples={X.shape[0]} is too few for n_clusters={self.n_clusters}.")
+        self._require_distinct_rows(X, self.n_clusters)
         views = [
             normalize_rows(view) if is_mostly_zero(view) else view / typical_length(view)
             for view in self._split(X)
         ]
         self.labels_ = np.unique(self._label(views), return_inverse=True)[1].astype(np.int32)
         self.n_clusters_ = int(self.labels_.max()) + 1
+        self._warn_if_fewer(X, self.n_clusters)

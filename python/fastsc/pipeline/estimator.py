@@ -1,17 +1,24 @@
 """What every fastsc estimator shares: parameters, validation, threads and progress."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastsc._arrays import Array, Rows, as_rows, is_view_list, to_dense
 from fastsc._runtime import Seed, execution, require_memory
+from fastsc.blocks.rows import find_copies
 from fastsc.pipeline.parameters import check_parameters
+
+
+def _count_distinct(X: Rows) -> int:
+    return len(np.unique(find_copies(X)[0]))
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -110,6 +117,28 @@ class Estimator(_Declarative, ClusterMixin, BaseEstimator):
             f"X contains NaN, in {np.isnan(values).sum()} of its entries. Remove them, or let "
             'SubspaceClustering(missing="impute") fill them in.'
         )
+
+    def _require_rows(self, X: Rows, n_clusters: int) -> None:
+        if n_clusters > X.shape[0]:
+            raise ValueError(f"n_samples={X.shape[0]} is fewer than n_clusters={n_clusters}.")
+
+    def _require_distinct_rows(self, X: Rows, n_clusters: int) -> None:
+        """For methods in which copies differ by rounding, which must not be what fills clusters."""
+        if (distinct := _count_distinct(X)) < (least := max(2, n_clusters)):
+            raise ValueError(
+                f"X has only {distinct} distinct rows (n_samples={X.shape[0]}, "
+                f"n_features={X.shape[1]}), and {type(self).__name__} needs {least}: at least "
+                "2, and one for each cluster."
+            )
+
+    def _warn_if_fewer(self, X: Rows, asked: int) -> None:
+        if self.n_clusters_ < asked:
+            warnings.warn(
+                f"{type(self).__name__} filled only {self.n_clusters_} of n_clusters={asked}. "
+                f"X has {_count_distinct(X)} distinct rows.",
+                ConvergenceWarning,
+                stacklevel=5,
+            )
 
     def _summary_lines(self) -> list[str]:
         """The lines of `summary()`. Subclasses add theirs."""

@@ -80,13 +80,14 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
 
     def _fit(self, X: Rows) -> None:
         prepared = self._prepare(X)
-        labels = self._cluster(prepared, self._feasible_clusters(prepared))
+        labels = self._cluster(prepared, feasible := self._feasible_clusters(prepared))
         placed = labels >= 0
         labels[placed] = np.unique(labels[placed], return_inverse=True)[1]
         model = self._model_clusters(prepared.rows, labels)
         if not placed.all():
             labels[~placed] = model.predict(prepared.rows[~placed])
         self._describe(prepared, labels, model)
+        self._warn_if_fewer(prepared.rows, feasible)
 
     def _describe(self, prepared: Prepared, labels: Array, model: ClusterModel) -> None:
         """Set the fitted attributes from the prepared rows' labels and their model."""
@@ -102,8 +103,7 @@ class SubspaceEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estim
 
     def _feasible_clusters(self, prepared: Prepared) -> int:
         n, (distinct, d) = len(prepared.source), prepared.rows.shape
-        if n < self.n_clusters:
-            raise ValueError(f"n_samples={n} is fewer than n_clusters={self.n_clusters}.")
+        self._require_rows(prepared.source, self.n_clusters)
         found = f"X has only {distinct} distinct row{'s' * (distinct != 1)}"
         if not self._is_affine():
             found += ", up to sign and scale and leaving out zero rows"
