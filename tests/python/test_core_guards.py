@@ -6,6 +6,7 @@ import signal
 import sys
 
 import numpy as np
+import psutil
 import pytest
 from fastsc import _core
 from scipy import sparse
@@ -129,6 +130,8 @@ def interrupt(*_):
 def attack(name):
     function = WRAPPERS.get(called := name.split()[0]) or getattr(_core, called)
     function(*CALLS[name])
+    process = psutil.Process()  # A huge count must fail at once, however large the machine.
+    process.rlimit(psutil.RLIMIT_AS, [process.memory_info().vms + 2**31] * 2)
     signal.signal(signal.SIGALRM, interrupt)
     faulthandler.enable(sys.__stderr__)
     for number, arguments in enumerate(hostile(CALLS[name])):
