@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastsc import _core
 from fastsc._arrays import Array
-from fastsc._runtime import available_memory, draw_seed, execution, require_memory
+from fastsc._runtime import draw_seed, require_memory
 from fastsc.blocks.centers import kmeans
 from fastsc.blocks.postprocess import raise_to
 from fastsc.blocks.products import gram, matmul
@@ -92,9 +91,7 @@ class RSIM(SubspaceEstimator):
         def attempt(rank: int) -> _Candidate:
             return self._candidate(U[:, :rank], n_clusters, seed)
 
-        fits_at_once = n_bytes * _core.thread_count() < available_memory()
-        with execution(None if fits_at_once else 1):
-            candidates = side_by_side(attempt, sorted(ranks), "Ranks")
+        candidates = side_by_side(attempt, sorted(ranks), "Ranks", n_bytes)
         best = min(candidates, key=lambda candidate: candidate.cost)
         self.rank_ = best.rank
         W = shape_interaction(U[:, : best.rank], self.power)

@@ -24,6 +24,15 @@ _LEAST_SEARCH_WIDTH = 24
 _LEAST_IMPROVEMENT = 1.01
 
 
+def _centred_groups(X: Array, labels: Array) -> tuple[list[Array], Array]:
+    """Return the centred rows and the mean of each cluster that has rows."""
+    groups = [X[members] for members in group_rows(labels) if len(members)]
+    means = np.array([rows.mean(axis=0) for rows in groups])
+    for rows, mean in zip(groups, means, strict=True):
+        rows -= mean
+    return groups, means
+
+
 @dataclass(frozen=True, eq=False)
 class Flats:
     """The centre of each cluster, and its strong directions: (clusters, columns, dimension)."""
@@ -34,11 +43,10 @@ class Flats:
     @classmethod
     def of(cls, X: Array, labels: Array, dimension: int) -> Self:
         """Fit the clusters that have rows, with no matrix of all pairs of columns."""
-        groups = [X[members] for members in group_rows(labels) if len(members)]
-        means = np.array([rows.mean(axis=0) for rows in groups])
+        groups, means = _centred_groups(X, labels)
         bases = np.zeros((*means.shape, dimension))
-        for rows, mean, basis in zip(groups, means, bases, strict=True):
-            strong = principal_axes(rows - mean)[1][:dimension]
+        for rows, basis in zip(groups, bases, strict=True):
+            strong = principal_axes(rows)[1][:dimension]
             basis[:, : len(strong)] = strong.T
         return cls(means, bases)
 
@@ -69,10 +77,7 @@ class Moments:
     @classmethod
     def of(cls, X: Array, labels: Array) -> Self:
         """Measure the clusters that have rows."""
-        groups = [X[members] for members in group_rows(labels) if len(members)]
-        means = np.array([rows.mean(axis=0) for rows in groups])
-        for rows, mean in zip(groups, means, strict=True):
-            rows -= mean
+        groups, means = _centred_groups(X, labels)
         counts = np.array([len(rows) for rows in groups], np.float64)
         return cls(counts, means, np.array([rows.T @ rows for rows in groups]))
 
@@ -187,9 +192,10 @@ class ORCLUS(FlatEstimator):
         view = rows
         if d > _LEAST_SEARCH_WIDTH:
             view = matmul(rows, principal_axes(rows - rows.mean(axis=0))[1][:width].T)
-        r, tried = (
-            self._choose_dimension(rows, view, rng) if dimension == "auto" else [dimension] * 2
-        )
+        if dimension == "auto":
+            r, tried = self._choose_dimension(rows, view, rng)
+        else:
+            r = tried = dimension
         self.subspace_dim_ = r
         # Flats may be found more surely at another dimension than their own: lines, as blobs.
         searches = [r] * self.n_init + [tried] * (tried != r)
@@ -225,7 +231,7 @@ class ORCLUS(FlatEstimator):
             if count == k:
                 return flats.nearest(X)[0]
 
-    def _choose_dimension(self, X: Array, view: Array, rng: np.random.Generator) -> list[int]:
+    def _choose_dimension(self, X: Array, view: Array, rng: np.random.Generator) -> tuple[int, int]:
         """Return the dimension of the best flats, and that of the trial which found them."""
         size = max(_TRIAL_ROWS, _SEEDS_PER_CLUSTER * self.n_clusters)
         if len(X) > size:
@@ -244,4 +250,4 @@ class ORCLUS(FlatEstimator):
                 break
             if best == dimension and all(flat.dimension for flat in flats):
                 break  # Each cluster is flat, and none needs more directions than it had.
-        return [best, tried]
+        return best, tried

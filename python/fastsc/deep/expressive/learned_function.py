@@ -264,7 +264,7 @@ class MiniBatchDSC(_LearnedFunction):
             network.eval().in_bfloat16 = False
             self._keep(network, self.autoencoder_.scaling)
             codes = finite_codes(run)
-            labels = self._cut(run, codes, kept)
+            labels, _ = self._cut(run, codes, kept)
         self.cluster_names_ = matching_names(labels, earlier[kept], self.n_clusters).astype(
             np.int32
         )
@@ -306,14 +306,15 @@ class MiniBatchDSC(_LearnedFunction):
         some = run.integers(len(atoms), len(atoms) // 10 + 1).unique()
         run.state["atom codes"][some] = run.network.embed(run.X[atoms[some]])
 
-    def _cut(self, run: Run, codes: Array, rows: Array | slice) -> Array:
-        """Cluster those rows' codes. Give each landmark the clusters of the rows that use it."""
+    def _cut(self, run: Run, codes: Array, rows: Array | slice) -> tuple[Array, Csr]:
+        """Return those rows' clusters and shares. Each landmark takes the clusters that use it."""
         self.offset_ = to_numpy(run.state["offset"])
         self.landmarks_ = codes[to_numpy(run.state["atoms"])]
         labels = first_clusters(run, codes[rows], self.n_clusters)[0]
-        uses = self._shares(codes[rows]).T @ indicators(labels, self.n_clusters)
+        shares = self._shares(codes[rows])
+        uses = shares.T @ indicators(labels, self.n_clusters)
         self.landmark_votes_ = uses / np.maximum(uses.sum(axis=1, keepdims=True), 1e-12)
-        return labels
+        return labels, shares
 
     def _shares(self, codes: Array) -> Csr:
         links = self._links(codes, self.landmarks_)
@@ -321,9 +322,12 @@ class MiniBatchDSC(_LearnedFunction):
 
     def _describe(self, run: Run, codes: Array) -> Array:
         self._keep_rows(to_numpy(run.X), to_numpy(run.uniform(len(codes))), len(codes))
-        self._cut(run, codes, slice(None))
+        _, shares = self._cut(run, codes, slice(None))
         self.cluster_names_ = np.arange(self.n_clusters, dtype=np.int32)
-        return self._assign(codes)
+        return self._vote(shares)
 
     def _assign(self, codes: Array) -> Array:
-        return self.cluster_names_[(self._shares(codes) @ self.landmark_votes_).argmax(axis=1)]
+        return self._vote(self._shares(codes))
+
+    def _vote(self, shares: Csr) -> Array:
+        return self.cluster_names_[(shares @ self.landmark_votes_).argmax(axis=1)]
