@@ -32,6 +32,8 @@ def plain_step_seconds(model: Any, images: Any) -> float:
     encoder[1], decoder[0] = torch.nn.Flatten(), torch.nn.Unflatten(1, decoder[0].unflattened_size)
     for layer in (*encoder[0][::2], *decoder[1][::2]):
         layer.__class__ = type(layer).__base__  # PyTorch's own convolution, with the same weights.
+    for rectifier in (*encoder[0][1::2], *decoder[1][1::2]):
+        rectifier.inplace = True  # As is fastest after those.
     X = torch.tensor(images[:, None] / images.max())
     C = torch.full((len(X), len(X)), 1e-4, requires_grad=True)
     optimizer = torch.optim.Adam([*encoder.parameters(), *decoder.parameters(), C], 1e-3)
